@@ -1,0 +1,5 @@
+import sys
+
+from gpuconform.cli.main import main
+
+sys.exit(main())

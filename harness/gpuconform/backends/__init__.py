@@ -1,0 +1,1 @@
+"""A folder per API. Its spec.py loads no driver; its runtime.py opens one."""

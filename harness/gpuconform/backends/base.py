@@ -1,0 +1,99 @@
+"""What a backend provides: a `Backend` for the supervisor, and a `Runtime` for its children."""
+
+from __future__ import annotations
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from gpuconform.model.device import DeviceInfo, InstalledDriver, Source, Target
+
+if TYPE_CHECKING:
+    from gpuconform.testing.gpu import Gpu
+
+
+class Unavailable(Exception):
+    """The driver or device cannot be used here, for the reason given."""
+
+
+class WrongDevice(RuntimeError):
+    """The device that got opened is not the one that the worker is pinned to."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    """A way to reach drivers. It lives in a `spec.py`, which imports no binding and no numpy."""
+
+    #: The first part of its adapters' ids.
+    name: str
+    #: The API's name, which is also that of its fixture.
+    api: str
+    #: The first parts of the ids of the rules that bind it.
+    rule_prefixes: tuple[str, ...]
+    #: Its Runtime subclass, as "module:Class".
+    runtime: str
+    #: The top-level module of its binding. A suite that imports it uses this backend.
+    binding: str
+    #: What to give `pip install` when the binding is missing.
+    requirements: tuple[str, ...]
+    #: What to install when there is no driver.
+    advice: str
+    #: Values of `sys.platform` where it exists. Empty means all.
+    platforms: tuple[str, ...] = ()
+    #: Pieces of library file names. A process that has loaded one has touched a driver.
+    driver_libraries: tuple[str, ...] = ()
+    #: The binding's calls that first reach a driver, as {module: ("Class.method", ...)}. A user's
+    #: suite that makes one while pinned to another API is stopped there.
+    gateways: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Shown beside every adapter, such as "never run on hardware".
+    notes: tuple[str, ...] = ()
+
+    def sources(
+        self, environ: Mapping[str, str], installed: Sequence[InstalledDriver]
+    ) -> list[Source]:
+        """The drivers to probe, one process each. `installed` holds those of every backend."""
+        return [Source(self.name, self.name)]
+
+    def load_runtime(self, source: Source) -> Runtime:
+        runtime: Runtime = pkgutil.resolve_name(self.runtime)(source)
+        return runtime
+
+
+class Runtime(ABC):
+    """One driver, inside a process that has its Source's environment.
+
+    Its module imports the binding only inside functions, and only `open` may need numpy.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    @abstractmethod
+    def list_devices(self) -> list[DeviceInfo]:
+        """Raise Unavailable where there is no driver, and ImportError for a missing binding."""
+
+    @abstractmethod
+    def open(self, adapter: Target) -> Gpu:
+        """Open the adapter's device, or raise WrongDevice."""
+
+    def try_device(self, adapter: Target) -> None:
+        """Raise unless the device opens. Whether it computes correctly is for cases to say."""
+        self.open(adapter).close()
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do slow imports that load no driver, so that forked workers start warm."""
+
+    def pin(
+        self, adapter: Target, opened: Callable[[], None]
+    ) -> Mapping[str, Callable[[ModuleType], None]]:
+        """Patches that keep a user's suite on the adapter, by the module whose import they follow.
+
+        They call `opened` whenever the suite reaches the device, and raise WrongDevice for another.
+        """
+        return {}
+
+    def check_suite_devices(self) -> None:  # noqa: B027
+        """Raise if a device that a user's suite opened, and still holds, no longer works."""

@@ -1,0 +1,1 @@
+"""Reads the project's data: driver stacks, known issues, rules and installed drivers."""

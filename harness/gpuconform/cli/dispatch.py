@@ -1,0 +1,89 @@
+"""Parses one subcommand's arguments and runs it. No failure leaves here but as an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import importlib
+import io
+import keyword
+import os
+import sys
+from collections.abc import Mapping
+from typing import NoReturn
+
+from gpuconform.model.exits import CommandError, Exit
+from gpuconform.model.names import near_matches
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CommandError(f"{message} (see '{self.prog} --help')")
+
+
+def dispatch(command: str, arguments: list[str], commands: Mapping[str, str]) -> int:
+    _prepare_streams()
+    try:
+        if command not in commands:
+            raise CommandError(f"unknown command {command!r}. {near_matches(command, commands)}")
+        module_name = f"{command}_" if keyword.iskeyword(command) else command
+        module = importlib.import_module(f"gpuconform.cli.{module_name}")
+        parser = _Parser(f"gpuconform {command}", description=module.__doc__, allow_abbrev=False)
+        module.add_arguments(parser)
+        options = _parse(parser, arguments)
+        options.command_line = [command, *arguments]
+        return int(module.main(options))
+    except CommandError as error:
+        return _fail(str(error), error.status)
+    except KeyboardInterrupt:
+        return _fail("interrupted", Exit.INTERRUPTED)
+    except BrokenPipeError:
+        return Exit.INCOMPLETE
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return _fail(f"the disk is full: {error}", Exit.INCOMPLETE)
+        if error.filename is not None:
+            return _fail(f"{error.filename}: {error.strerror}", Exit.BAD_INPUT)
+        return _internal_error()
+    except Exception:
+        return _internal_error()
+
+
+def _parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    """A command that sets a default for `pytest_args` gets there whatever follows `--`."""
+    passed_on = None
+    if "--" in arguments and parser.get_default("pytest_args") is not None:
+        split = arguments.index("--")
+        arguments, passed_on = arguments[:split], arguments[split + 1 :]
+    # Only the intermixed parser takes paths on both sides of a flag, but it refuses subcommands.
+    nested = any(action.nargs == argparse.PARSER for action in parser._actions)
+    parse = parser.parse_known_args if nested else parser.parse_known_intermixed_args
+    options, unknown = parse(arguments)
+    if unknown:
+        flags = [flag for action in parser._actions for flag in action.option_strings]
+        hint = near_matches(unknown[0].partition("=")[0], flags)
+        raise CommandError(f"unknown argument {unknown[0]!r}. {hint}")
+    if passed_on is not None:
+        options.pytest_args = passed_on
+    return options
+
+
+def _prepare_streams() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _fail(message: str, status: Exit) -> int:
+    print(f"gpuconform: {message}", file=sys.stderr)
+    return status
+
+
+def _internal_error() -> int:
+    import traceback
+
+    traceback.print_exc()
+    return _fail("this is a bug in gpuconform itself; please report it", Exit.INTERNAL_ERROR)

@@ -1,0 +1,1 @@
+"""Software drivers, installed without root."""

@@ -1,0 +1,82 @@
+"""Drivers and devices, as the supervisor and its child processes describe them to each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Source:
+    """One driver, and how to make it the only one that a process sees."""
+
+    backend: str
+    #: The manifest's file name or another hint: names the driver even if it dies in its probe.
+    name: str
+    #: Variables to set for it. None removes one.
+    environment: dict[str, str | None] = field(default_factory=dict)
+    #: Libraries to load first, such as the loader that came with an installed driver.
+    preload: list[str] = field(default_factory=list)
+    #: The driver's own library, where known. A process that has loaded it is never forked.
+    library: str | None = None
+    #: The version of a driver from `drivers install`.
+    label: str | None = None
+    #: Why there is no point in probing it.
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """One device, in its driver's words."""
+
+    name: str
+    #: What the driver calls itself. The files in drivers/ recognise it by this.
+    driver: str
+    driver_version: str
+    is_cpu: bool
+    #: Tells this device from the source's others, in any process.
+    index: int = 0
+    #: PCI address or UUID. It puts identical cards in order.
+    location: str = ""
+    limits: dict[str, int] = field(default_factory=dict)
+    features: list[str] = field(default_factory=list)
+    #: Other layers on the way, such as {"wgpu": "0.33.0"}. Known issues can name them.
+    versions: dict[str, str] = field(default_factory=dict)
+    #: Caveats to show beside its results.
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Target:
+    """The adapter that a worker is pinned to. Cases see it as `gpu.adapter`."""
+
+    id: str
+    source: Source
+    device: DeviceInfo
+
+    @property
+    def backend(self) -> str:
+        return self.source.backend
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.device.is_cpu
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Target:
+        return cls(fields["id"], Source(**fields["source"]), DeviceInfo(**fields["device"]))
+
+
+@dataclass(frozen=True)
+class InstalledDriver:
+    """A driver from `drivers install`. Its paths are absolute."""
+
+    name: str
+    version: str
+    backend: str
+    #: The file to hand to the API's loader: a Vulkan manifest, or an OpenCL .icd file.
+    manifest: str
+    environment: dict[str, str] = field(default_factory=dict)
+    preload: list[str] = field(default_factory=list)
+    #: Folders to add to the end of PATH, for tools that the driver runs.
+    path: list[str] = field(default_factory=list)

@@ -1,0 +1,78 @@
+"""Adapter ids, case ids, and the patterns that select them."""
+
+import difflib
+import functools
+import re
+import zlib
+from collections.abc import Iterable
+
+DISCOVER_CASE = "<discover>"
+EXIT_CASE = "<exit>"
+NO_DEVICE = "-"
+
+
+def slug(text: str) -> str:
+    """Turn a name that a driver reports into one part of an adapter id."""
+    plain = re.sub(r"\((r|tm)\)", "", text.lower())
+    return re.sub(r"[^a-z0-9]+", "-", plain).strip("-") or "unknown"
+
+
+def without_label(adapter_id: str) -> str:
+    return re.sub(r"@[^/]*", "", adapter_id)
+
+
+@functools.lru_cache(maxsize=4096)
+def _pieces(pattern: str) -> list[str]:
+    return pattern.split("*")
+
+
+def wildcard_matches(pattern: str, text: str) -> bool:
+    """Match all of `text`. Only `*` is special, since case ids are full of brackets."""
+    pieces = _pieces(pattern)
+    if len(pieces) == 1:
+        return text == pattern
+    position, end = len(pieces[0]), len(text) - len(pieces[-1])
+    if position > end or not text.startswith(pieces[0]) or not text.endswith(pieces[-1]):
+        return False
+    for piece in pieces[1:-1]:
+        found = text.find(piece, position, end)
+        if found < 0:
+            return False
+        position = found + len(piece)
+    return True
+
+
+def adapter_matches(pattern: str, adapter_id: str) -> bool:
+    """Whether the pattern matches the id, or its leading parts."""
+    pattern = pattern.strip().lower().rstrip("/")
+    parts = (adapter_id if "@" in pattern else without_label(adapter_id)).split("/")
+    return any(
+        wildcard_matches(pattern, "/".join(parts[:count])) for count in range(1, len(parts) + 1)
+    )
+
+
+def case_selected(selector: str, case: str) -> bool:
+    """Whether `--case` names this case, or its function, class, file or folder."""
+    return case == selector or (
+        case.startswith(selector) and case[len(selector) :].startswith(("[", "::", "/"))
+    )
+
+
+def suite_of(case: str) -> str:
+    """The matrix row of a case: its file's folder, or the file where it has none."""
+    path = case.partition("::")[0]
+    return path.rpartition("/")[0] or path
+
+
+def shard_of(case: str, count: int) -> int:
+    """The shard, counted from 1, that runs this case on every machine and in every release."""
+    return zlib.crc32(case.encode("utf-8", "backslashreplace")) % count + 1
+
+
+def near_matches(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the choices closest to a word that matched none."""
+    choices = sorted(set(choices))
+    close = difflib.get_close_matches(word.lower(), choices, n=4, cutoff=0.5)
+    if close:
+        return f"Did you mean {' or '.join(close)}?"
+    return f"Choose from: {', '.join(choices[:20])}." if choices else ""

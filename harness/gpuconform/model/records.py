@@ -1,0 +1,181 @@
+"""The records of a journal, results.jsonl. docs/journal.md describes the format."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from gpuconform.model.status import Status, Verdict
+
+FORMAT = 1
+
+
+class Column(NamedTuple):
+    """One column of the matrix."""
+
+    env: str
+    adapter: str
+
+    def __str__(self) -> str:
+        return f"{self.adapter} [{self.env}]" if self.env else self.adapter
+
+
+class KnownIssue(Struct, kw_only=True, omit_defaults=True):
+    """One `[[known]]` entry. A result carries a copy of each that it matched."""
+
+    cases: list[str] = []
+    adapters: list[str] = []
+    #: Patterns for `--env` names. Empty means any.
+    envs: list[str] = []
+    versions: dict[str, str] = {}
+    status: Status
+    subcases: list[str] = []
+    signature: str = ""
+    intermittent: bool = False
+    #: A short name for the defect. Entries with one id describe one defect.
+    id: str = ""
+    rule: str = ""
+    why: str = ""
+    upstream: str = ""
+    repro: str = ""
+    #: Where it was read, as `file:line`.
+    origin: str = ""
+
+
+class Subcase(Struct, omit_defaults=True):
+    """A subcase that went wrong."""
+
+    id: str
+    status: Status = Status.FAIL
+    message: str = ""
+    output: str = ""
+
+
+class Attempt(Struct, omit_defaults=True):
+    """One of the runs of a case that its final status rests on."""
+
+    status: Status
+    #: What ran before it in its worker: "alone", "after 12 cases".
+    setting: str = ""
+    message: str = ""
+
+
+class Record(Struct, kw_only=True, omit_defaults=True, tag_field="type"):
+    pass
+
+
+class RunRecord(Record, kw_only=True, tag="run"):
+    format: int = FORMAT
+    #: ISO 8601, in UTC.
+    started: str = ""
+    host: dict[str, Any] = {}
+    versions: dict[str, Any] = {}
+    args: list[str] = []
+    seed: int = 1
+    #: "2/3" for the second of three shards.
+    shard: str | None = None
+    env: str = ""
+    #: What `resume` needs to go on. Private.
+    settings: dict[str, Any] = {}
+
+
+class Adapter(Record, kw_only=True, tag="adapter"):
+    id: str
+    env: str = ""
+    backend: str = ""
+    driver: str = ""
+    driver_version: str | None = None
+    device: str | None = None
+    usable: bool = True
+    reason: str | None = None
+    #: What to install or set to make it usable.
+    advice: str = ""
+    is_cpu: bool = False
+    limits: dict[str, int] = {}
+    features: list[str] = []
+    versions: dict[str, str] = {}
+    notes: list[str] = []
+
+    @property
+    def column(self) -> Column:
+        return Column(self.env, self.id)
+
+
+class AdapterRecord(Record, kw_only=True):
+    """A record about one adapter."""
+
+    adapter: str
+    env: str = ""
+
+    @property
+    def column(self) -> Column:
+        return Column(self.env, self.adapter)
+
+
+class Plan(AdapterRecord, kw_only=True, tag="plan"):
+    cases: list[str] = []
+    #: A hash of the suite's files, by which `resume` sees that it has changed.
+    digest: str = ""
+
+
+class Unplan(AdapterRecord, kw_only=True, tag="unplan"):
+    """A planned case proved to be for another API, and so has no result here."""
+
+    case: str
+
+
+class Start(AdapterRecord, kw_only=True, tag="start"):
+    case: str
+    #: Cases with the same number ran in the same process.
+    worker: int = 0
+    #: It runs again, to confirm a result or to find a culprit.
+    replay: bool = False
+
+
+class Result(AdapterRecord, kw_only=True, tag="result"):
+    case: str
+    status: Status
+    verdict: Verdict | None = None
+    seconds: float = 0.0
+    message: str = ""
+    output: str = ""
+    subcases: list[Subcase] = []
+    #: How many subcases ended in each status.
+    subcase_counts: dict[str, int] = {}
+    #: Subcases that never ran, because their sweep was given up.
+    subcases_left: list[str] = []
+    attempts: list[Attempt] = []
+    #: Whether running it again bore the result out. None where nothing needed confirming.
+    confirmed: bool | None = None
+    #: Confirmation is still to come, and with it a later record.
+    provisional: bool = False
+    victims: list[str] = []
+    #: On a victim: the cases that made it fail.
+    culprits: list[str] = []
+    rules: list[str] = []
+    observations: dict[str, str] = {}
+    known: list[KnownIssue] = []
+    #: The reason of the suite's own `xfail`, where one applied.
+    xfail: str | None = None
+    #: The command that shows it again.
+    rerun: str = ""
+
+
+class Note(Record, kw_only=True, tag="note"):
+    """Something about the run that its reader should know."""
+
+    message: str
+    adapter: str = ""
+    env: str = ""
+    #: It says why the run is incomplete.
+    incomplete: bool = False
+
+
+class End(Record, kw_only=True, tag="end"):
+    complete: bool = False
+    exit: int | None = None
+    seconds: float = 0.0
+
+
+AnyRecord = RunRecord | Adapter | Plan | Unplan | Start | Result | Note | End

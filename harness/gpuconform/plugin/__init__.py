@@ -1,0 +1,1 @@
+"""The plugin for people who stay in plain pytest."""

@@ -1,0 +1,1 @@
+"""Journals, verdicts, and what is computed from them."""

@@ -1,0 +1,167 @@
+"""Reads and writes results.jsonl."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import threading
+import typing
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gpuconform.model.exits import CommandError
+from gpuconform.model.records import FORMAT, Adapter, AnyRecord, End, Plan, Result, RunRecord
+
+JOURNAL_NAME = "results.jsonl"
+MAX_LINE_BYTES = 256 << 20
+
+_TYPES = {kind.__struct_config__.tag: kind for kind in typing.get_args(AnyRecord)}
+_DECODER: msgspec.json.Decoder[AnyRecord] = msgspec.json.Decoder(AnyRecord)
+
+#: The format promises these fields, so they are written even with their default values.
+_ALWAYS: dict[type, tuple[str, ...]] = {
+    RunRecord: ("format", "started", "host", "versions", "args", "seed", "shard"),
+    Adapter: ("backend", "driver", "driver_version", "device", "usable", "reason"),
+    Plan: ("cases",),
+    Result: ("verdict", "seconds", "message", "output"),
+    End: ("complete",),
+}
+
+
+def record_fields(record: AnyRecord) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(record)
+    for name in _ALWAYS.get(type(record), ()):
+        fields.setdefault(name, getattr(record, name))
+    return fields
+
+
+def _without_surrogates(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.encode("utf-8", "backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_without_surrogates(k): _without_surrogates(v) for k, v in value.items()}
+    return [_without_surrogates(item) for item in value] if isinstance(value, list) else value
+
+
+def _encode(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:  # from a file name or an argument that is not UTF-8
+        return msgspec.json.encode(_without_surrogates(value))
+
+
+class JournalWriter:
+    """Appends records, from any thread. The home folder is written `~`."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("ab", buffering=0)
+        self._lock = threading.Lock()
+        home = os.path.expanduser("~").rstrip("/\\")
+        self._home = _encode(home)[1:-1] if len(home) > 1 else b""
+        # Not inside a longer path, though an escape such as \n may stand before it.
+        self._home_pattern = re.compile(
+            rb"(?:(?<![\w.-])|(?<=\\[nrt]))" + re.escape(self._home) + rb"(?![\w-])"
+        )
+
+    def write(self, records: Iterable[AnyRecord], *, sync: bool = False) -> None:
+        data = b"".join(_encode(record_fields(record)) + b"\n" for record in records)
+        if self._home and self._home in data:
+            data = self._home_pattern.sub(b"~", data)
+        with self._lock:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+            if sync:
+                os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def journal_path(folder: Path) -> Path:
+    """The journal of a run's folder. The file itself is accepted too."""
+    path = folder if folder.is_file() else folder / JOURNAL_NAME
+    if not path.is_file():
+        cause = f"it has no {JOURNAL_NAME}" if folder.exists() else "there is no such folder"
+        raise CommandError(f"{folder} is not a run: {cause}")
+    return path
+
+
+def read_records(path: Path) -> Iterator[AnyRecord]:
+    """Skip unknown types and a torn last line. Refuse any other damage, naming the line."""
+    damage: CommandError | None = None
+    for number, line in _lines(path):
+        if damage:
+            raise damage
+        try:
+            record = _decode(line)
+        except msgspec.ValidationError as error:
+            raise CommandError(f"{path}:{number}: not a valid record: {error}") from None
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+            damage = CommandError(f"{path}:{number}: not JSON, and not the last line")
+            continue
+        if isinstance(record, RunRecord) and record.format > FORMAT:
+            raise CommandError(
+                f"{path}:{number}: journal format {record.format} is newer than format {FORMAT}, "
+                "which this gpuconform reads; upgrade it"
+            )
+        if record is not None:
+            yield record
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    try:
+        with path.open("rb") as file:
+            if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise CommandError(f"{path}:1: UTF-16 text; save the file as UTF-8")
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+                if len(line) == MAX_LINE_BYTES:
+                    limit = MAX_LINE_BYTES >> 20
+                    raise CommandError(f"{path}:{number}: longer than the limit of {limit} MiB")
+                if line := line.removeprefix(codecs.BOM_UTF8).strip():
+                    yield number, line
+    except OSError as error:
+        raise CommandError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _decode(line: bytes) -> AnyRecord | None:
+    try:
+        return _DECODER.decode(line)
+    except msgspec.DecodeError:
+        pass
+    import json  # which, unlike msgspec, takes the lone surrogates that other writers leave
+
+    try:
+        fields = _without_surrogates(json.loads(line.decode()))
+    except ValueError as error:
+        raise msgspec.DecodeError(str(error)) from None
+    if not isinstance(fields, dict) or not isinstance(fields.get("type"), str):
+        raise msgspec.ValidationError("it has no 'type'")
+    kind = _TYPES.get(fields["type"])
+    if kind is None:
+        return None
+    if kind is RunRecord and isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
+        return RunRecord(format=fields["format"])
+    present = {name: value for name, value in fields.items() if value is not None}
+    record: AnyRecord = msgspec.convert(present, kind)
+    return record
+
+
+def cut_torn_line(path: Path) -> None:
+    """Make the journal end with a whole line, so that records can be appended."""
+    with path.open("r+b") as file:
+        start, last = 0, b""
+        for line in file:
+            if line.strip():
+                start, last = file.tell() - len(line), line
+        try:
+            _decode(last.removeprefix(codecs.BOM_UTF8))
+        except (msgspec.DecodeError, RecursionError):
+            file.truncate(start)
+        else:
+            if not last.endswith(b"\n"):
+                file.write(b"\n")

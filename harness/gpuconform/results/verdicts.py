@@ -1,0 +1,107 @@
+"""Whether a result was expected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from gpuconform.catalog.known import version_satisfies
+from gpuconform.model.names import adapter_matches, wildcard_matches
+from gpuconform.model.records import Adapter, KnownIssue, Result, Subcase
+from gpuconform.model.status import Status, Verdict
+
+
+def applies_to_adapter(issue: KnownIssue, adapter: Adapter) -> bool:
+    versions = {**adapter.versions, "driver": adapter.driver_version or ""}
+    return (
+        (not issue.adapters or any(adapter_matches(p, adapter.id) for p in issue.adapters))
+        and (not issue.envs or _any_matches(issue.envs, adapter.env))
+        and all(
+            version_satisfies(versions.get(layer, ""), specifier)
+            for layer, specifier in issue.versions.items()
+        )
+    )
+
+
+def wrong_parts(result: Result) -> list[Subcase]:
+    """The subcases that went wrong, or the case itself as one with an empty id."""
+    if not result.status.went_wrong:
+        return []
+    if result.subcases and result.status not in (Status.FLAKY, Status.POISON):
+        return result.subcases
+    return [Subcase("", result.status, result.message, result.output)]
+
+
+def explains(issue: KnownIssue, part: Subcase) -> bool:
+    return (
+        issue.status == part.status
+        and (not issue.subcases or _any_matches(issue.subcases, part.id))
+        and (issue.signature in part.message or issue.signature in part.output)
+    )
+
+
+def _any_matches(patterns: Iterable[str], text: str) -> bool:
+    return any(wildcard_matches(pattern, text) for pattern in patterns)
+
+
+class Judge:
+    """Gives verdicts on one adapter. `subcase` is the run's `--subcase`, if it has one."""
+
+    def __init__(
+        self, issues: Sequence[KnownIssue], adapter: Adapter, subcase: str | None = None
+    ) -> None:
+        self.issues = [issue for issue in issues if applies_to_adapter(issue, adapter)]
+        self._subcase = subcase
+        # Every passing case is looked up, so the entries are indexed by file where they name one.
+        self._by_file: dict[str, list[tuple[str, KnownIssue]]] = {}
+        for issue in self.issues:
+            for pattern in issue.cases:
+                file = pattern.partition("::")[0]
+                self._by_file.setdefault("*" if "*" in file else file, []).append((pattern, issue))
+
+    def issues_for(self, case: str) -> list[KnownIssue]:
+        candidates = self._by_file.get(case.partition("::")[0], []) + self._by_file.get("*", [])
+        found = {id(i): i for pattern, i in candidates if wildcard_matches(pattern, case)}
+        return list(found.values())
+
+    def is_known(self, case: str, part: Subcase) -> bool:
+        return any(explains(issue, part) for issue in self.issues_for(case))
+
+    def unexplained(self, result: Result) -> list[Subcase]:
+        """What went wrong that neither a known issue nor the suite's own xfail accounts for."""
+        return [
+            part
+            for part in wrong_parts(result)
+            if not (result.xfail is not None and not part.status.is_death)
+            and not self.is_known(result.case, part)
+        ]
+
+    def judge(self, result: Result) -> Result:
+        """Set the result's `verdict` and `known`."""
+        result.known = []
+        if result.status is Status.NOTRUN:
+            result.verdict = None
+        elif result.status is Status.SKIP:
+            result.verdict = Verdict.OK
+        elif result.status is Status.PASS:
+            result.known = [i for i in self.issues_for(result.case) if self._had_to_fail(i)]
+            expected_to_fail = result.known or result.xfail is not None
+            result.verdict = Verdict.FIXED if expected_to_fail else Verdict.OK
+        elif result.status is Status.FLAKY and _only_pass_and_fail(result):
+            result.verdict = Verdict.OK
+        else:
+            parts = wrong_parts(result)
+            issues = self.issues_for(result.case)
+            result.known = [i for i in issues if any(explains(i, part) for part in parts)]
+            unexpected = self.unexplained(result) or result.subcases_left
+            result.verdict = Verdict.NEW if unexpected else Verdict.KNOWN
+        return result
+
+    def _had_to_fail(self, issue: KnownIssue) -> bool:
+        # A poisoner passes whenever its victims are not in the run, which shows nothing.
+        if issue.intermittent or issue.status in (Status.FLAKY, Status.POISON):
+            return False
+        return self._subcase is None or _any_matches(issue.subcases, self._subcase)
+
+
+def _only_pass_and_fail(result: Result) -> bool:
+    return all(attempt.status in (Status.PASS, Status.FAIL) for attempt in result.attempts)

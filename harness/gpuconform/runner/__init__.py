@@ -1,0 +1,1 @@
+"""The supervisor: discovery, plan, processes, confirmation and blame."""

@@ -1,0 +1,47 @@
+"""Decorators that say what a case checks, and what it needs to run safely."""
+
+import pytest
+
+#: The address space that an `exhausts_memory` case may add on a CPU adapter.
+MEMORY_CAP = 1536 << 20
+
+#: Prefixed, so that they cannot clash with the markers of a user's suite.
+RULE = "gpuconform_rule"
+ONLY_ON = "gpuconform_only_on"
+HAZARDOUS = "gpuconform_hazardous"
+EXHAUSTS_MEMORY = "gpuconform_exhausts_memory"
+ISOLATED = "gpuconform_isolated"
+
+DESCRIPTIONS = {
+    RULE: "the rules that the case checks",
+    ONLY_ON: "the APIs or adapters that the case is for",
+    HAZARDOUS: "the case can hang, fault or reset a real GPU",
+    EXHAUSTS_MEMORY: "the case fills the device's memory",
+    ISOLATED: "the case has a worker and a device to itself",
+}
+
+
+def _mark(name: str, *args: str) -> pytest.MarkDecorator:
+    # `pytest.mark.NAME` would warn where this module is imported before the marks are registered.
+    return pytest.MarkDecorator(pytest.Mark(name, args, {}, _ispytest=True), _ispytest=True)
+
+
+def rule(*ids: str) -> pytest.MarkDecorator:
+    """Name the rules that a case checks. A result lists those of its own API."""
+    return _mark(RULE, *ids)
+
+
+def only_on(*apis_or_adapters: str) -> pytest.MarkDecorator:
+    """Keep a case to some APIs (`"opencl"`) or adapter patterns. Elsewhere it has no record."""
+    return _mark(ONLY_ON, *apis_or_adapters)
+
+
+#: Runs on CPU adapters only, unless --hazardous is given.
+hazardous = _mark(HAZARDOUS)
+
+#: Runs isolated: under MEMORY_CAP on a CPU adapter, and on a real GPU only with --exhaust.
+exhausts_memory = _mark(EXHAUSTS_MEMORY)
+
+#: Runs in a worker of its own, with no other worker busy on its device. For a case that needs
+#: much memory, measures it, or leaves its process unusable.
+isolated = _mark(ISOLATED)

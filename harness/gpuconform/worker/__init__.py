@@ -1,0 +1,1 @@
+"""The child process: a probe, or a pytest session pinned to one adapter."""
