@@ -42,7 +42,7 @@ class Buffer:
     handle: Any
 
     def view(self, window: slice, *, dynamic: bool = False) -> View:
-        """A part of the buffer, to bind. `dynamic` asks for a dynamic offset, if the API has one."""
+        """A part of the buffer, to bind. `dynamic` asks for a dynamic offset, where one exists."""
         return View(self, *self.span(window), dynamic)
 
     def span(self, window: slice | None) -> tuple[int, int]:

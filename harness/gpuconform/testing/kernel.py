@@ -73,7 +73,7 @@ class Kernel:
 
 
 class Program:
-    """Kernels that are compiled together, because one compilation can cost as much as 1,000 runs."""
+    """Kernels that are compiled together, because one compilation can cost 1,000 runs."""
 
     def __init__(self) -> None:
         self.kernels: dict[str, Kernel] = {}

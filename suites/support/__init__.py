@@ -1,0 +1,1 @@
+"""Helpers that the built-in suites share."""
