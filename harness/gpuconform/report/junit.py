@@ -1,0 +1,167 @@
+"""JUnit XML, with a suite per adapter, in the dialect that Jenkins and GitLab read."""
+
+# junitparser leaves `append` and `tostring` without types.
+# mypy: allow-untyped-calls
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from junitparser import Error, Failure, Skipped, TestCase, TestSuite
+
+from gpuconform.model.names import suite_of
+from gpuconform.model.records import Column, Result
+from gpuconform.model.status import Status
+from gpuconform.report.files import write_atomically
+from gpuconform.report.matrix import Matrix
+from gpuconform.report.nights import started
+from gpuconform.report.tally import Kind, kind_of
+from gpuconform.report.text import clip, message_of, one_line, printable, reason
+from gpuconform.results.run import Run
+
+#: libxml2, which GitLab parses with, refuses a text of 10 MB.
+MAX_TEXT = 64_000
+#: Cases are turned into XML this many at a time, which bounds the memory.
+_BATCH = 1000
+
+_Outcome = type[Error] | type[Failure] | type[Skipped] | None
+
+
+def write_junit(runs: Sequence[Run], path: Path) -> None:
+    write_atomically(path, _document(Matrix(runs)))
+
+
+def _document(matrix: Matrix) -> Iterator[bytes]:
+    suites = [_Suite(matrix, column) for column in matrix.results]
+    extra = 1 if matrix.problems else 0
+    tests = sum(suite.head.tests for suite in suites) + extra
+    failures = sum(suite.head.failures for suite in suites)
+    errors = sum(suite.head.errors for suite in suites) + extra
+    yield b'<?xml version="1.0" encoding="utf-8"?>\n'
+    yield (
+        f'<testsuites name="gpuconform" tests="{tests}" failures="{failures}" errors="{errors}">\n'
+    ).encode()
+    for suite in suites:
+        yield from suite.xml()
+    if matrix.problems:
+        yield _incomplete(matrix.problems).tostring() + b"\n"
+    yield b"</testsuites>\n"
+
+
+class _Suite:
+    def __init__(self, matrix: Matrix, column: Column) -> None:
+        night = matrix.night_of[column]
+        runs = [run for run in night.runs if column in run.results]
+        self.results = list(matrix.results[column].values())
+        strict = any("--strict" in header.args for run in runs for header in run.headers)
+        self.outcomes = [_outcome(result, strict) for result in self.results]
+        self.name = printable(str(column))
+        self.head = head = TestSuite(self.name)
+        head.tests = len(self.results)
+        head.failures = self.outcomes.count(Failure)
+        head.errors = self.outcomes.count(Error)
+        head.skipped = self.outcomes.count(Skipped)
+        head.time = _seconds(sum(_seconds(result.seconds) for result in self.results))
+        if (time := started(runs[0])).year > 1:
+            head.timestamp = f"{time:%Y-%m-%dT%H:%M:%S}"
+        adapter = matrix.adapters[column]
+        facts = {"adapter": adapter.id, "env": adapter.env, "device": adapter.device}
+        for name, value in (adapter.versions | {"driver": adapter.driver_version} | facts).items():
+            if value or name == "adapter":
+                head.add_property(printable(name), printable(value or ""))
+
+    def xml(self) -> Iterator[bytes]:
+        yield self.head.tostring().removesuffix(b"</testsuite>") + b"\n"
+        for start in range(0, len(self.results), _BATCH):
+            batch = TestSuite()
+            for index in range(start, min(start + _BATCH, len(self.results))):
+                # add_testcase would count the whole suite again for each case.
+                batch.append(_case(self.name, self.results[index], self.outcomes[index]))
+            cases = batch.tostring().partition(b">")[2].removesuffix(b"</testsuite>")
+            yield cases.replace(b"><testcase ", b">\n<testcase ") + b"\n"
+        yield b"</testsuite>\n"
+
+
+def _outcome(result: Result, strict: bool) -> _Outcome:
+    kind = kind_of(result)
+    if kind is Kind.PASS:
+        return None
+    if kind is Kind.SKIP:
+        return Skipped
+    if kind is Kind.NOTRUN:
+        return Error
+    if kind is Kind.NEW or strict:
+        return Error if result.status.is_death or result.status is Status.ERROR else Failure
+    # JUnit has no word for an expected failure. As in pytest, it is a skip, and so no pass.
+    return None if kind is Kind.FIXED else Skipped
+
+
+def _seconds(seconds: float) -> float:
+    """The schema allows no sign, no exponent and three decimals."""
+    return round(seconds, 3) if 0 < seconds < 1e12 else 0.0
+
+
+@functools.lru_cache(maxsize=1024)
+def _class_name(column: str, suite: str) -> str:
+    """Jenkins and GitLab tell cases apart by class and name alone, so it has the adapter."""
+    return f"{column}.{printable(suite.removesuffix('.py').replace('.', '_'))}"
+
+
+def _case(column: str, result: Result, outcome: _Outcome) -> TestCase:
+    class_name = _class_name(column, suite_of(result.case))
+    case = TestCase(printable(result.case), class_name, _seconds(result.seconds))
+    kind = kind_of(result)
+    if kind is Kind.PASS:
+        return case
+    output = result.output
+    if outcome is None:
+        output = f"{_summary(result, kind)}\n{output}"
+    else:
+        entry = outcome(_summary(result, kind), "known" if kind is Kind.KNOWN else result.status)
+        if kind not in (Kind.SKIP, Kind.NOTRUN):
+            entry.text = printable(clip("\n".join(_details(result)), MAX_TEXT))
+        case.append(entry)
+    if output:
+        case.system_out = printable(clip(output, MAX_TEXT))
+    return case
+
+
+def _summary(result: Result, kind: Kind) -> str:
+    if kind is Kind.FIXED:
+        return one_line(f"fixed: it passed, though expected to go wrong. {reason(result)}", 1000)
+    if kind is Kind.KNOWN:
+        return one_line(f"known {result.status}: {reason(result) or message_of(result)}", 1000)
+    prefix = "" if result.status in (Status.FAIL, Status.SKIP) else f"{result.status}: "
+    return one_line(prefix + message_of(result), 1000)
+
+
+def _details(result: Result) -> Iterator[str]:
+    yield result.message
+    for part in result.subcases:
+        yield f"subcase {part.id}: {part.status}: {part.message}\n{part.output}".rstrip()
+    attempts = [f"{attempt.status} {attempt.setting}".strip() for attempt in result.attempts]
+    lists = {
+        "subcases that never ran": result.subcases_left,
+        "attempts": attempts,
+        "victims": result.victims,
+        "culprits": result.culprits,
+        "rules": result.rules,
+        "upstream": list(dict.fromkeys(i.upstream for i in result.known if i.upstream)),
+    }
+    yield from (f"{name}: {', '.join(items)}" for name, items in lists.items() if items)
+    if result.confirmed is False or result.provisional:
+        yield "not confirmed by a second run"
+    if result.rerun:
+        yield f"rerun: {result.rerun}"
+
+
+def _incomplete(problems: list[str]) -> TestSuite:
+    error = Error(one_line(" ".join(problems), 1000), "incomplete")
+    error.text = printable(clip("\n".join(problems), MAX_TEXT))
+    case = TestCase("<run>", "gpuconform.run", 0.0)
+    case.append(error)
+    suite = TestSuite("gpuconform")
+    suite.add_testcase(case)
+    return suite

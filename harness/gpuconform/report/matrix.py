@@ -1,0 +1,146 @@
+"""What every format reports: each column's latest results, and what casts doubt on them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from gpuconform.model.exits import Exit
+from gpuconform.model.records import Adapter, Column, Result
+from gpuconform.report.nights import Night, run_label, split_nights
+from gpuconform.report.tally import Kind, kind_of, tally, tested
+from gpuconform.report.text import plural
+from gpuconform.results.run import Run
+
+_ENDINGS: dict[int | None, str] = {
+    Exit.BAD_INPUT: "stopped on bad input",
+    Exit.INCOMPLETE: "is incomplete",
+    Exit.INTERNAL_ERROR: "stopped on a bug in gpuconform",
+    Exit.NOTHING_TESTED: "tested nothing",
+    Exit.INTERRUPTED: "was interrupted",
+    Exit.TERMINATED: "was terminated",
+}
+
+
+class Matrix:
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.nights = split_nights(runs) or [Night([])]
+        self.latest = self.nights[-1]
+        #: The night that each column shows: the last one that has results for it.
+        self.night_of = self._choose_nights()
+        self.results = {c: night.results[c] for c, night in sorted(self.night_of.items(), key=_id)}
+        self.adapters = {c: self.night_of[c].adapters[c] for c in self.results}
+        self.tally = tally(self.results)
+        #: The runs that the results come from, and all of the latest night's.
+        self.runs = [
+            run
+            for night in self.nights
+            for run in night.runs
+            if night is self.latest or any(self.night_of.get(c) is night for c in run.results)
+        ]
+        #: Adapters that the latest night found and did not test, as a rule the unusable ones.
+        self.untested: list[Adapter] = [
+            adapter
+            for column, adapter in sorted(self.latest.adapters.items(), key=_id)
+            if column not in self.latest.results
+        ]
+        #: Why the results are not all that was asked for. With any, nothing may look green.
+        self.problems = list(dict.fromkeys(self._problems()))
+        self.notes = list(dict.fromkeys([*self._journal_notes(incomplete=False), *self._gaps()]))
+
+    @property
+    def headline(self) -> str:
+        total = self.tally.total
+        new = plural(total[Kind.NEW], "new failure")
+        if self.problems and not tested(total):
+            return "Nothing was tested"
+        if self.problems:
+            return f"Incomplete, with {new}" if total[Kind.NEW] else "Incomplete"
+        if total[Kind.NEW]:
+            return new
+        if total[Kind.KNOWN]:
+            return f"Nothing new, {plural(total[Kind.KNOWN], 'known failure')}"
+        if total[Kind.FLAKY]:
+            return f"Nothing new, {plural(total[Kind.FLAKY], 'flaky case')}"
+        return "Everything that ran passed" if total[Kind.SKIP] else "Everything passed"
+
+    def of_kind(self, kind: Kind) -> Iterator[Result]:
+        for column, results in self.results.items():
+            if self.tally.by_column[column][kind]:
+                yield from (result for result in results.values() if kind_of(result) is kind)
+
+    def _choose_nights(self) -> dict[Column, Night]:
+        chosen: dict[Column, Night] = {}
+        for night in reversed(self.nights):
+            followed = {night.counterpart(column, later) for column, later in chosen.items()}
+            chosen |= {column: night for column in night.results if column not in followed}
+        return chosen
+
+    def _problems(self) -> Iterator[str]:
+        for run in self.runs:
+            name = "The run" if len(self.runs) == 1 else f"The run of {_run_name(run)}"
+            if run.end is None:
+                yield f"{name} has no end: it is still going, or it was killed."
+            elif run.end.exit in _ENDINGS or not run.end.complete:
+                yield f"{name} {_ENDINGS.get(run.end.exit, 'is incomplete')}."
+        yield from self._journal_notes(incomplete=True)
+        for night in self.nights:
+            if night is self.latest or any(night is shown for shown in self.night_of.values()):
+                yield from _missing_shards(night)
+        if count := self.tally.total[Kind.NOTRUN]:
+            yield f"{plural(count, 'case')} did not run."
+        if not tested(self.tally.total) and not self._is_empty_shard():
+            yield "No case ran on any adapter."
+
+    def _is_empty_shard(self) -> bool:
+        ends = [run.end and run.end.exit for run in self.runs]
+        return bool(ends) and all(end == Exit.OK for end in ends) and _sharded(self.runs)
+
+    def _journal_notes(self, *, incomplete: bool) -> Iterator[str]:
+        for run in self.runs:
+            for note in run.notes:
+                if note.incomplete == incomplete:
+                    about = str(Column(note.env, note.adapter)).strip()
+                    named = not about or about in note.message
+                    yield note.message if named else f"{about}: {note.message}"
+
+    def _gaps(self) -> Iterator[str]:
+        shards = {header.shard for run in self.runs for header in run.headers}
+        if len(shards) == 1 and (shard := shards.pop()) not in (None, "1/1"):
+            yield f"This is shard {shard} alone. The other shards' cases are not here."
+        for column, night in self.night_of.items():
+            if night is not self.latest:
+                yield f"{column} is not in the latest runs. Its results are from {night.label}."
+            elif len(self.nights) > 1 and (before := self.nights[-2].counterpart(column, night)):
+                gone = self.nights[-2].results[before].keys() - night.results[column].keys()
+                if count := sum(not case.startswith("<") for case in gone):
+                    yield f"{column} lacks {plural(count, 'case')} that it had the night before."
+
+
+def _id(item: tuple[Column, object]) -> tuple[str, str]:
+    return item[0].adapter, item[0].env
+
+
+def _sharded(runs: Sequence[Run]) -> bool:
+    return any(header.shard for run in runs for header in run.headers)
+
+
+def _run_name(run: Run) -> str:
+    marks = [mark for h in run.headers[:1] for mark in (h.env, h.shard and f"shard {h.shard}")]
+    details = ", ".join(mark for mark in marks if mark)
+    return f"{run_label(run)} ({details})" if details else run_label(run)
+
+
+def _missing_shards(night: Night) -> Iterator[str]:
+    """One shard alone is a job's own report, and whole. Several are a set, and may lack some."""
+    seen: dict[tuple[str, int], set[int]] = {}
+    for run in night.runs:
+        for header in run.headers:
+            if shard := re.fullmatch(r"(\d{1,4})/(\d{1,4})", header.shard or ""):
+                seen.setdefault((header.env, int(shard[2])), set()).add(int(shard[1]))
+    if sum(map(len, seen.values())) < 2:
+        return
+    for (env, count), present in seen.items():
+        missing = [f"{index}/{count}" for index in range(1, count + 1) if index not in present]
+        if missing:
+            yield f"Missing shard {', '.join(missing)}{f' of {env}' if env else ''}."

@@ -1,0 +1,104 @@
+"""Sorts runs into nights. Runs that share no key are one night, and so one matrix."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from gpuconform.model.names import without_label
+from gpuconform.model.records import Adapter, Column, Result
+from gpuconform.report.tally import Kind, kind_of
+from gpuconform.results.run import Run
+
+_UNDATED = datetime(1, 1, 2, tzinfo=UTC)
+
+
+@dataclass
+class Night:
+    runs: list[Run]
+    adapters: dict[Column, Adapter] = field(default_factory=dict)
+    results: dict[Column, dict[str, Result]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for run in self.runs:
+            for column, results in run.results.items():
+                if column not in self.results:
+                    self.results[column] = results
+                else:
+                    self.results[column] = _joined(self.results[column], results)
+            for column, adapter in run.adapters.items():
+                if column in run.results or column not in self.results:
+                    self.adapters[column] = adapter
+
+    @property
+    def label(self) -> str:
+        return run_label(self.runs[0])
+
+    def counterpart(self, column: Column, later: Night) -> Column | None:
+        """This night's column for one of a later night: the same, or one whose label changed."""
+        if column in self.results:
+            return column
+        alike = [
+            other
+            for other in self.results
+            if other not in later.results
+            and other.env == column.env
+            and without_label(other.adapter) == without_label(column.adapter)
+        ]
+        return alike[0] if len(alike) == 1 else None
+
+
+def started(run: Run) -> datetime:
+    times = []
+    for header in run.headers:
+        with contextlib.suppress(ValueError, OverflowError):
+            time = datetime.fromisoformat(header.started)
+            times.append(time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
+    return min(times, default=_UNDATED)
+
+
+def run_label(run: Run) -> str:
+    time = started(run)
+    return "an unknown date" if time == _UNDATED else f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def split_nights(runs: Sequence[Run]) -> list[Night]:
+    """Oldest first. Between two runs that repeat a key, the longest pause ends the night."""
+    nights: list[Night] = []
+    tonight: list[Run] = []
+    for run in sorted(runs, key=started):
+        repeated = [index for index, other in enumerate(tonight) if _repeats(run, other)]
+        tonight.append(run)
+        if repeated:
+            times = [started(each) for each in tonight]
+            cuts = range(len(tonight) - 1, repeated[-1], -1)
+            cut = max(cuts, key=lambda index: times[index] - times[index - 1])
+            nights.append(Night(tonight[:cut]))
+            tonight = tonight[cut:]
+    return [*nights, Night(tonight)] if tonight else nights
+
+
+def _repeats(run: Run, other: Run) -> bool:
+    # Each shard meets a death in discovery, collection or exit for itself, which is no repeat.
+    sharded = any(header.shard for header in run.headers)
+    same_shard = {h.shard for h in run.headers} == {h.shard for h in other.headers}
+    return any(
+        case in other.results[column] and (same_shard or not sharded or _is_test(case))
+        for column, results in run.results.items()
+        if column in other.results
+        for case in results
+    )
+
+
+def _is_test(case: str) -> bool:
+    return not case.startswith("<") and not case.endswith(".py")
+
+
+def _joined(first: dict[str, Result], second: dict[str, Result]) -> dict[str, Result]:
+    """Where two shards have a result for one step, the more urgent stands."""
+    joined = first | second
+    for case in first.keys() & second.keys():
+        joined[case] = min(first[case], second[case], key=lambda r: list(Kind).index(kind_of(r)))
+    return joined

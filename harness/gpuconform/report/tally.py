@@ -1,0 +1,88 @@
+"""Counts results by what a reader sees, for each suite and column."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from gpuconform.model.names import suite_of
+from gpuconform.model.records import Column, Result
+from gpuconform.model.status import Status, Verdict
+
+
+class Kind(StrEnum):
+    """A status and its verdict in one word, the most urgent first.
+
+    A case that does not apply to an adapter has no record, and so no kind.
+    """
+
+    NEW = "new"
+    NOTRUN = "notrun"
+    KNOWN = "known"
+    FLAKY = "flaky"
+    FIXED = "fixed"
+    PASS = "pass"
+    SKIP = "skip"
+
+
+#: So that kinds differ by more than colour.
+SYMBOLS = dict(zip(Kind, "✕?!~↑✓○", strict=True))
+
+
+def _kind(status: Status, verdict: Verdict | None) -> Kind:
+    if status is Status.NOTRUN:
+        return Kind.NOTRUN
+    if verdict is Verdict.NEW:
+        return Kind.NEW
+    if verdict is Verdict.KNOWN:
+        return Kind.KNOWN
+    if status is Status.SKIP:
+        return Kind.SKIP
+    if status is Status.PASS:
+        return Kind.FIXED if verdict is Verdict.FIXED else Kind.PASS
+    # A failure that its journal gives no fitting verdict is one that nobody expected.
+    return Kind.FLAKY if status is Status.FLAKY and verdict is Verdict.OK else Kind.NEW
+
+
+_KINDS = {(s, v): _kind(s, v) for s in Status for v in (*Verdict, None)}
+
+
+def kind_of(result: Result) -> Kind:
+    return _KINDS[result.status, result.verdict]
+
+
+def describe(counts: Mapping[Kind, int]) -> str:
+    """Such as "2 new, 1 known, 40 pass"."""
+    return ", ".join(f"{counts[kind]:,} {kind}" for kind in Kind if counts.get(kind))
+
+
+def tested(counts: Mapping[Kind, int]) -> int:
+    return sum(count for kind, count in counts.items() if kind not in (Kind.SKIP, Kind.NOTRUN))
+
+
+@dataclass
+class Tally:
+    columns: list[Column] = field(default_factory=list)
+    #: By name, with the rows of `<discover>` and `<exit>` last.
+    suites: list[str] = field(default_factory=list)
+    #: A suite that does not apply to a column has no cell.
+    cells: dict[tuple[str, Column], Counter[Kind]] = field(default_factory=dict)
+    by_column: dict[Column, Counter[Kind]] = field(default_factory=dict)
+    total: Counter[Kind] = field(default_factory=Counter)
+
+
+def tally(results: Mapping[Column, Mapping[str, Result]]) -> Tally:
+    """Count the `results` of a run. Columns keep their order."""
+    counted = Tally(columns=list(results))
+    for column, cases in results.items():
+        whole = counted.by_column[column] = Counter()
+        pairs = Counter(zip(map(suite_of, cases), map(kind_of, cases.values()), strict=True))
+        for (suite, kind), count in pairs.items():
+            counted.cells.setdefault((suite, column), Counter())[kind] = count
+            whole[kind] += count
+        counted.total.update(whole)
+    suites = {suite for suite, _ in counted.cells}
+    counted.suites = sorted(suites, key=lambda suite: (suite.startswith("<"), suite))
+    return counted
