@@ -34,14 +34,21 @@ def main(options: argparse.Namespace) -> int:
     requests = dict.fromkeys(parse_request(text) for text in options.drivers)
     change = drivers.install_driver if options.action == "install" else drivers.remove_driver
     signal.signal(signal.SIGTERM, _terminate)
-    with shown_progress() as progress:
-        for name, version in requests:
-            change(name, version, progress)
+    try:
+        with shown_progress() as progress:
+            for name, version in requests:
+                change(name, version, progress)
+    except _Terminated:
+        raise CommandError("terminated", Exit.TERMINATED) from None
     return Exit.OK
 
 
+class _Terminated(KeyboardInterrupt):
+    """asyncio would swallow an ordinary exception that a signal raised inside a callback."""
+
+
 def _terminate(*_: object) -> NoReturn:
-    raise CommandError("terminated", Exit.TERMINATED)
+    raise _Terminated
 
 
 def _list(options: argparse.Namespace) -> None:

@@ -108,7 +108,7 @@ class Channel:
             return asyncio.run(work)
         except Exception as error:
             # rattler's errors share no base class.
-            if type(error).__name__ not in vars(self._rattler.exceptions):
+            if type(error).__module__ != "rattler.exceptions":
                 raise
             cause = " ".join(str(error).split())[:600]
             if "error sending request" in cause or "timed out" in cause:

@@ -35,7 +35,7 @@ def workshop(waiting: Callable[[], None]) -> Iterator[Path]:
                     time.sleep(0.2)
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir(parents=True, exist_ok=True)
-            stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+            stack.callback(_clear, scratch)
             folder = Path(tempfile.mkdtemp(dir=scratch))
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -44,6 +44,15 @@ def workshop(waiting: Callable[[], None]) -> Iterator[Path]:
                 f"cannot write to {home}: {error.strerror}; set GPUCONFORM_HOME to another folder"
             ) from None
         yield folder
+
+
+def _clear(folder: Path) -> None:
+    """After an interruption, rattler's threads go on unpacking for a moment."""
+    for _ in range(20):
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            return
+        time.sleep(0.1)
 
 
 def _try_lock(file: BinaryIO) -> bool:
