@@ -1,0 +1,1 @@
+"""What every WebGPU backend shares. Nothing here imports a binding."""
