@@ -48,6 +48,8 @@ class Backend:
     #: The binding's calls that first reach a driver, as {module: ("Class.method", ...)}. A user's
     #: suite that makes one while pinned to another API is stopped there.
     gateways: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Variables that move a driver's shader cache. A run points them at a folder of its own.
+    cache_variables: tuple[str, ...] = ()
     #: Shown beside every adapter, such as "never run on hardware".
     notes: tuple[str, ...] = ()
 

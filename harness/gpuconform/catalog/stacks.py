@@ -19,6 +19,8 @@ class Recognition(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     driver: str
     #: Pieces of a manifest's file name, in lower case.
     manifests: list[str] = []
+    #: The manifest stands for several drivers, so only a probe can tell which one is there.
+    family: bool = False
     #: Pieces of what the driver says of itself, in lower case.
     reports: list[str] = []
     #: Variables that it needs, unless the user has set them.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +25,13 @@ class Source:
     #: Why there is no point in probing it.
     problem: str | None = None
 
+    def apply_to(self, environ: MutableMapping[str, str]) -> None:
+        for name, value in self.environment.items():
+            if value is None:
+                environ.pop(name, None)
+            else:
+                environ[name] = value
+
 
 @dataclass(frozen=True)
 class DeviceInfo:
@@ -42,6 +50,8 @@ class DeviceInfo:
     features: list[str] = field(default_factory=list)
     #: Other layers on the way, such as {"wgpu": "0.33.0"}. Known issues can name them.
     versions: dict[str, str] = field(default_factory=dict)
+    #: Other names for it or its platform, which a user's node ids may hold.
+    aliases: list[str] = field(default_factory=list)
     #: Caveats to show beside its results.
     notes: list[str] = field(default_factory=list)
 

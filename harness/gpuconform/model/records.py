@@ -76,6 +76,8 @@ class RunRecord(Record, kw_only=True, tag="run"):
     #: "2/3" for the second of three shards.
     shard: str | None = None
     env: str = ""
+    #: It goes on with the run above it.
+    resumed: bool = False
     #: What `resume` needs to go on. Private.
     settings: dict[str, Any] = {}
 
@@ -120,7 +122,7 @@ class Plan(AdapterRecord, kw_only=True, tag="plan"):
 
 
 class Unplan(AdapterRecord, kw_only=True, tag="unplan"):
-    """A planned case proved to be for another API, and so has no result here."""
+    """A case has no result here after all: it is for another API, or an explained `<exit>`."""
 
     case: str
 
@@ -162,6 +164,13 @@ class Result(AdapterRecord, kw_only=True, tag="result"):
     rerun: str = ""
 
 
+class Suspect(AdapterRecord, kw_only=True, tag="suspect"):
+    """An unexpected result that awaits confirmation. It stands if no result follows."""
+
+    result: Result
+    worker: int = 0
+
+
 class Note(Record, kw_only=True, tag="note"):
     """Something about the run that its reader should know."""
 
@@ -178,4 +187,4 @@ class End(Record, kw_only=True, tag="end"):
     seconds: float = 0.0
 
 
-AnyRecord = RunRecord | Adapter | Plan | Unplan | Start | Result | Note | End
+AnyRecord = RunRecord | Adapter | Plan | Unplan | Start | Result | Suspect | Note | End

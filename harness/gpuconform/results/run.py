@@ -16,6 +16,7 @@ from gpuconform.model.records import (
     Plan,
     Result,
     RunRecord,
+    Suspect,
     Unplan,
 )
 from gpuconform.model.status import Status
@@ -46,6 +47,8 @@ class Run:
     def add(self, record: AnyRecord) -> None:
         if isinstance(record, Result):
             self._column(record.column)[record.case] = record
+        elif isinstance(record, Suspect):
+            self._column(record.column)[record.result.case] = record.result
         elif isinstance(record, Plan):
             results = self._column(record.column)
             for case in record.cases:
@@ -67,6 +70,8 @@ class Run:
         elif isinstance(record, RunRecord):
             self.headers.append(record)
             self.end = None
+            if record.resumed:
+                self.notes = [note for note in self.notes if not note.incomplete]
         elif isinstance(record, End):
             self.end = record
 
