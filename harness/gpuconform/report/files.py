@@ -15,8 +15,9 @@ def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
         raise IsADirectoryError(
             errno.EISDIR, "it is a folder, and this format is a file", str(path)
         )
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        with path.open("wb") as stream:
+    # A pipe cannot be replaced, and /dev/stdout must not be, even where it leads to a file.
+    if path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd"))):
+        with path.open("ab") as stream:
             stream.writelines(pieces)
         return
     target = Path(os.path.realpath(path))

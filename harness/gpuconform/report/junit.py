@@ -52,8 +52,7 @@ def _document(matrix: Matrix) -> Iterator[bytes]:
 
 class _Suite:
     def __init__(self, matrix: Matrix, column: Column) -> None:
-        night = matrix.night_of[column]
-        runs = [run for run in night.runs if column in run.results]
+        runs = matrix.night_of[column].runs_of(column)
         self.results = list(matrix.results[column].values())
         strict = any("--strict" in header.args for run in runs for header in run.headers)
         self.outcomes = [_outcome(result, strict) for result in self.results]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from gpuconform.model.exits import Exit
@@ -84,9 +83,10 @@ class Matrix:
             elif run.end.exit in _ENDINGS or not run.end.complete:
                 yield f"{name} {_ENDINGS.get(run.end.exit, 'is incomplete')}."
         yield from self._journal_notes(incomplete=True)
-        for night in self.nights:
-            if night is self.latest or any(night is shown for shown in self.night_of.values()):
-                yield from _missing_shards(night)
+        # One shard alone is a job's own report, and whole. Several are a set, and may lack some.
+        if any(len(night.shards) > 1 for night in self.nights):
+            for night in dict.fromkeys([self.latest, *self.night_of.values()]):
+                yield from (f"Missing shard {shard}." for shard in night.missing_shards)
         if count := self.tally.total[Kind.NOTRUN]:
             yield f"{plural(count, 'case')} did not run."
         if not tested(self.tally.total) and not self._is_empty_shard():
@@ -94,7 +94,7 @@ class Matrix:
 
     def _is_empty_shard(self) -> bool:
         ends = [run.end and run.end.exit for run in self.runs]
-        return bool(ends) and all(end == Exit.OK for end in ends) and _sharded(self.runs)
+        return bool(ends) and all(end == Exit.OK for end in ends) and bool(self.latest.shards)
 
     def _journal_notes(self, *, incomplete: bool) -> Iterator[str]:
         for run in self.runs:
@@ -105,12 +105,13 @@ class Matrix:
                     yield note.message if named else f"{about}: {note.message}"
 
     def _gaps(self) -> Iterator[str]:
-        shards = {header.shard for run in self.runs for header in run.headers}
-        if len(shards) == 1 and (shard := shards.pop()) not in (None, "1/1"):
-            yield f"This is shard {shard} alone. The other shards' cases are not here."
+        if len(self.latest.shards) == 1 and self.latest.missing_shards:
+            [(_, index, count)] = self.latest.shards
+            yield f"This is shard {index}/{count} alone. The other shards' cases are not here."
         for column, night in self.night_of.items():
             if night is not self.latest:
-                yield f"{column} is not in the latest runs. Its results are from {night.label}."
+                label = run_label(night.runs_of(column)[0])
+                yield f"{column} is not in the latest runs. Its results are from {label}."
             elif len(self.nights) > 1 and (before := self.nights[-2].counterpart(column, night)):
                 gone = self.nights[-2].results[before].keys() - night.results[column].keys()
                 if count := sum(not case.startswith("<") for case in gone):
@@ -121,26 +122,7 @@ def _id(item: tuple[Column, object]) -> tuple[str, str]:
     return item[0].adapter, item[0].env
 
 
-def _sharded(runs: Sequence[Run]) -> bool:
-    return any(header.shard for run in runs for header in run.headers)
-
-
 def _run_name(run: Run) -> str:
     marks = [mark for h in run.headers[:1] for mark in (h.env, h.shard and f"shard {h.shard}")]
     details = ", ".join(mark for mark in marks if mark)
     return f"{run_label(run)} ({details})" if details else run_label(run)
-
-
-def _missing_shards(night: Night) -> Iterator[str]:
-    """One shard alone is a job's own report, and whole. Several are a set, and may lack some."""
-    seen: dict[tuple[str, int], set[int]] = {}
-    for run in night.runs:
-        for header in run.headers:
-            if shard := re.fullmatch(r"(\d{1,4})/(\d{1,4})", header.shard or ""):
-                seen.setdefault((header.env, int(shard[2])), set()).add(int(shard[1]))
-    if sum(map(len, seen.values())) < 2:
-        return
-    for (env, count), present in seen.items():
-        missing = [f"{index}/{count}" for index in range(1, count + 1) if index not in present]
-        if missing:
-            yield f"Missing shard {', '.join(missing)}{f' of {env}' if env else ''}."

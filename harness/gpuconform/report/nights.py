@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,9 +14,10 @@ from gpuconform.report.tally import Kind, kind_of
 from gpuconform.results.run import Run
 
 _UNDATED = datetime(1, 1, 2, tzinfo=UTC)
+_NO_DATE = "an unknown date"
 
 
-@dataclass
+@dataclass(eq=False)
 class Night:
     runs: list[Run]
     adapters: dict[Column, Adapter] = field(default_factory=dict)
@@ -34,7 +36,34 @@ class Night:
 
     @property
     def label(self) -> str:
-        return run_label(self.runs[0])
+        return run_label(self.runs[0]) if self.runs else _NO_DATE
+
+    @property
+    def shards(self) -> set[tuple[str, int, int]]:
+        """The environment, number and count of each."""
+        return {
+            (header.env, int(shard[1]), int(shard[2]))
+            for run in self.runs
+            for header in run.headers
+            if (shard := re.fullmatch(r"(\d{1,4})/(\d{1,4})", header.shard or ""))
+        }
+
+    @property
+    def missing_shards(self) -> list[str]:
+        shards = self.shards
+        return [
+            f"{index}/{count} of {env}" if env else f"{index}/{count}"
+            for env, count in sorted({(env, count) for env, _, count in shards})
+            for index in range(1, count + 1)
+            if (env, index, count) not in shards
+        ]
+
+    def runs_of(self, column: Column) -> list[Run]:
+        return [run for run in self.runs if column in run.results]
+
+    def is_complete(self, column: Column) -> bool:
+        lacks_shards = len(self.shards) > 1 and bool(self.missing_shards)
+        return not lacks_shards and all(run.complete for run in self.runs_of(column))
 
     def counterpart(self, column: Column, later: Night) -> Column | None:
         """This night's column for one of a later night: the same, or one whose label changed."""
@@ -61,7 +90,7 @@ def started(run: Run) -> datetime:
 
 def run_label(run: Run) -> str:
     time = started(run)
-    return "an unknown date" if time == _UNDATED else f"{time:%Y-%m-%d %H:%M} UTC"
+    return _NO_DATE if time == _UNDATED else f"{time:%Y-%m-%d %H:%M} UTC"
 
 
 def split_nights(runs: Sequence[Run]) -> list[Night]:

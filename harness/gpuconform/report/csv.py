@@ -1,0 +1,58 @@
+"""CSV, with a row for each result of each night."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gpuconform.model.names import suite_of
+from gpuconform.report.files import write_atomically
+from gpuconform.report.nights import split_nights
+from gpuconform.report.text import clip, defect_name, message_of, printable
+from gpuconform.results.run import Run
+
+#: A spreadsheet's cell holds 32,767 characters.
+MAX_CELL = 32_000
+
+
+class _Echo:
+    """Makes a csv.writer return each line."""
+
+    def write(self, line: str) -> bytes:
+        return line.encode()
+
+
+def write_csv(runs: Sequence[Run], path: Path) -> None:
+    writer = csv.writer(_Echo())
+    write_atomically(path, (writer.writerow(map(_cell, row)) for row in _rows(runs)))
+
+
+def _cell(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from taking text for a formula."""
+    text = clip(printable(text), MAX_CELL)
+    return f"'{text}" if text[:1] == "\t" or text.lstrip().startswith(tuple("=+-@")) else text
+
+
+def _rows(runs: Sequence[Run]) -> Iterator[list[str]]:
+    yield [
+        *("env", "adapter", "suite", "case", "status", "verdict", "seconds", "message"),
+        *("subcases", "rules", "known", "upstream", "rerun", "driver_version", "night", "complete"),
+    ]
+    for night in split_nights(runs):
+        label = night.label
+        for column, results in night.results.items():
+            complete = night.is_complete(column)
+            shared = [night.adapters[column].driver_version or "", label, str(complete).lower()]
+            for result in results.values():
+                yield [
+                    *(column.env, column.adapter, suite_of(result.case), result.case),
+                    *(result.status, result.verdict or "", f"{result.seconds:.4f}"),
+                    message_of(result),
+                    "\n".join(part.id for part in result.subcases),
+                    " ".join(result.rules),
+                    "\n".join(dict.fromkeys(map(defect_name, result.known))),
+                    " ".join(dict.fromkeys(i.upstream for i in result.known if i.upstream)),
+                    result.rerun,
+                    *shared,
+                ]
