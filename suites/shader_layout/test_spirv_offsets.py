@@ -1,0 +1,25 @@
+"""SPIR-V gives every offset and stride in a decoration."""
+
+import numpy as np
+
+from gpuconform import assert_same_values, only_on, rule, sweep
+from support.spirv_kernels import STYLES, buffer_module, require_spirv
+from support.wgsl import run
+
+pytestmark = only_on("wgpu-*")
+
+
+@rule("spirv.layout.explicit", "spirv.buffer.array-length")
+@sweep(
+    layout={"packed": (0, 4, 4), "first-at-8": (8, 12, 4), "gap": (0, 36, 4), "stride": (0, 4, 16)},
+    style={name: STYLES[name] for name in ("BufferBlock-1.0", "StorageBuffer-1.3")},
+)
+def test_offsets_and_strides(webgpu, layout, style):
+    """Members and elements lie where their decorations say, gaps included."""
+    require_spirv(webgpu)
+    first, offset, stride = layout
+    code = buffer_module(style, first=first, offset=offset, stride=stride)
+    own_offsets = np.arange(0, 260, 4, dtype=np.uint32)
+    seen = run(webgpu, code, np.full(3, 999, np.uint32), own_offsets)
+    expected = [first, offset + 2 * stride, (260 - offset) // stride]
+    assert_same_values(seen, expected, "the word's offset, the third element's, and the length")
