@@ -1,0 +1,1 @@
+"""Driver faults that can be planted beneath pyopencl and wgpu-py. See docs/faults.md."""
