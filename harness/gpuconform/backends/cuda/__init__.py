@@ -1,0 +1,1 @@
+"""NVIDIA's CUDA driver API, through cuda-bindings and NVRTC."""

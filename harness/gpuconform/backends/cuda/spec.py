@@ -1,0 +1,21 @@
+from gpuconform.backends.base import Backend
+from gpuconform.backends.cudalike.frameworks import FRAMEWORK_GATEWAYS
+
+BACKENDS = [
+    Backend(
+        name="cuda",
+        api="cuda",
+        rule_prefixes=("cuda",),
+        runtime="gpuconform.backends.cuda.runtime:CudaRuntime",
+        binding="cuda",
+        requirements=("cuda-bindings>=12.9", "nvidia-cuda-nvrtc>=13"),
+        advice="CUDA needs an NVIDIA GPU and NVIDIA's driver for it",
+        platforms=("linux", "win32"),
+        driver_libraries=("libcuda.so", "nvcuda.dll"),
+        gateways={
+            "cuda.bindings.driver": ("cuInit",),
+            "cuda.bindings.runtime": ("cudaFree", "cudaMalloc", "cudaSetDevice"),
+            **FRAMEWORK_GATEWAYS,
+        },
+    )
+]

@@ -1,0 +1,1 @@
+"""AMD's HIP, through hip-python and HIPRTC."""
