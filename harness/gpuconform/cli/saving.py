@@ -1,0 +1,36 @@
+"""Saves records that were computed, not run, as a folder like that of any run."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpuconform.model.records import AnyRecord
+from gpuconform.report.html import write_page
+from gpuconform.report.junit import write_junit
+from gpuconform.report.tally import describe, tally
+from gpuconform.report.text import plural
+from gpuconform.results.folder import claim_folder
+from gpuconform.results.journal import JournalWriter
+from gpuconform.results.run import load_run
+
+_BATCH = 10_000
+
+
+def save_run(records: Sequence[AnyRecord], folder: Path) -> None:
+    journal = claim_folder(folder)
+    try:
+        with contextlib.closing(JournalWriter(journal)) as writer:
+            for start in range(0, len(records), _BATCH):
+                writer.write(records[start : start + _BATCH])
+        # Read back, so that the reports have `~` where the journal has.
+        run = load_run(folder)
+        write_junit([run], folder / "junit.xml")
+        write_page([run], folder / "index.html")
+    except BaseException:
+        journal.unlink()  # nothing can resume it, and it would bar the next try
+        raise
+    counted = tally(run.results)
+    adapters = plural(len(counted.columns), "adapter")
+    print(f"{folder}: {describe(counted.total) or 'no results'} on {adapters}")

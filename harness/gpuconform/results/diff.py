@@ -1,0 +1,120 @@
+"""What changed between two runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from gpuconform.model.records import Column, Result
+from gpuconform.model.status import Status
+from gpuconform.results.pairing import pair_columns
+from gpuconform.results.run import Run
+
+
+class Kind(StrEnum):
+    """In the order that they are shown."""
+
+    REGRESSION = "regressions"
+    FIXED = "fixed"
+    CHANGED = "changed"
+    ADDED = "added"
+    REMOVED = "removed"
+
+
+@dataclass
+class Change:
+    case: str
+    old: Result | None
+    new: Result | None
+    #: What differs where the status does not.
+    details: list[str]
+
+
+@dataclass
+class Comparison:
+    """One adapter, before and after."""
+
+    old: Column | None
+    new: Column | None
+    #: Each layer whose version differs, with the old one and the new.
+    versions: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    #: Why the new run did not test it, if it says.
+    reason: str | None = None
+    changes: dict[Kind, list[Change]] = field(default_factory=lambda: {kind: [] for kind in Kind})
+    unchanged: int = 0
+
+
+def classify(old: Status | None, new: Status | None) -> Kind:
+    """The kind of a change of status. None is no record."""
+    if old is Status.PASS:
+        return Kind.REGRESSION
+    if new is None:
+        return Kind.REMOVED
+    if old is None or not old.went_wrong:  # a case that had never run is a new case
+        if new.went_wrong:
+            return Kind.REGRESSION
+        return Kind.ADDED if old is None else Kind.CHANGED
+    if new.is_death and not old.is_death:
+        return Kind.REGRESSION
+    return Kind.FIXED if new is Status.PASS else Kind.CHANGED
+
+
+def compare_runs(old: Run, new: Run, pairs: Sequence[str] = ()) -> list[Comparison]:
+    return [_compare(old, new, *pair) for pair in pair_columns(old, new, pairs)]
+
+
+def _compare(old: Run, new: Run, left: Column | None, right: Column | None) -> Comparison:
+    comparison = Comparison(left, right)
+    if left and right:
+        was, now = _versions(old, left), _versions(new, right)
+        comparison.versions = {
+            layer: (was.get(layer), now.get(layer))
+            for layer in was | now
+            if was.get(layer) != now.get(layer)
+        }
+    elif left:
+        comparison.reason = _why_untested(left, new)
+    before = old.results[left] if left else {}
+    after = new.results[right] if right else {}
+    for case in after | before:
+        first, second = before.get(case), after.get(case)
+        if first and second and first.status is second.status:
+            if details := list(_details(first, second)):
+                comparison.changes[Kind.CHANGED].append(Change(case, first, second, details))
+            else:
+                comparison.unchanged += 1
+        else:
+            kind = classify(first.status if first else None, second.status if second else None)
+            comparison.changes[kind].append(Change(case, first, second, []))
+    return comparison
+
+
+def _details(old: Result, new: Result) -> Iterator[str]:
+    was, now = ({part.id: part.status for part in result.subcases} for result in (old, new))
+    if worse := [name for name in now if was.get(name) is not now[name]]:
+        yield f"subcases that go wrong anew: {', '.join(worse)}"
+    if better := [name for name in was if name not in now]:
+        yield f"subcases that no longer go wrong: {', '.join(better)}"
+    for name, value in new.observations.items():
+        if old.observations.get(name, value) != value:
+            yield f"{name}: {old.observations[name]} -> {value}"
+
+
+def _versions(run: Run, column: Column) -> dict[str, str]:
+    headers = [header for header in run.headers if header.env == column.env] or run.headers
+    adapter = run.adapters[column]
+    layers = {"driver": adapter.driver_version, "device": adapter.device}
+    layers |= {name: value for header in headers for name, value in header.versions.items()}
+    return {name: str(value) for name, value in (layers | adapter.versions).items() if value}
+
+
+def _why_untested(column: Column, run: Run) -> str | None:
+    """A driver that no longer opens has lost the device's part of its id."""
+    driver = column.adapter.rpartition("/")[0]
+    reasons = (
+        adapter.reason
+        for other, adapter in run.adapters.items()
+        if other.env == column.env and other.adapter.startswith(f"{driver}/")
+    )
+    return next(filter(None, reasons), None)
