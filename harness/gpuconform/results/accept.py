@@ -1,0 +1,151 @@
+"""Brings a file of known issues up to date with a run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+
+import msgspec
+from msgspec.structs import replace
+
+from gpuconform.catalog.known import version_numbers
+from gpuconform.model.names import adapter_matches
+from gpuconform.model.records import Adapter, KnownIssue, Result, Subcase
+from gpuconform.model.status import Status, Verdict
+from gpuconform.results.fixes import Fixes
+from gpuconform.results.known_file import KnownFile
+from gpuconform.results.run import Run
+from gpuconform.results.signature import shape, signature
+from gpuconform.results.verdicts import Judge, explains
+
+
+@dataclass
+class Update:
+    content: bytes = b""
+    added: list[KnownIssue] = field(default_factory=list)
+    dropped: list[KnownIssue] = field(default_factory=list)
+    #: Entries that stay, each with the items that it lost.
+    narrowed: list[tuple[KnownIssue, list[str]]] = field(default_factory=list)
+    #: Entries whose cases passed somewhere, which does not show that they are fixed everywhere.
+    kept: list[KnownIssue] = field(default_factory=list)
+    #: Results that no entry can account for.
+    left: list[Result] = field(default_factory=list)
+
+
+def plan_update(run: Run, path: Path) -> Update:
+    """The run is judged again by the file as it is now, whatever the run itself was given."""
+    file, update = KnownFile(path), Update()
+    issues = _drop_fixed(file, Fixes(run), update)
+    found: dict[bytes, KnownIssue] = {}
+    kept: dict[str, KnownIssue] = {}
+    for column, results in run.results.items():
+        adapter = run.adapters[column]
+        judge, scope = Judge(issues, adapter), _scope(adapter, run)
+        for result in results.values():
+            judged = judge.judge(replace(result))
+            if judged.verdict is Verdict.FIXED:
+                kept |= {issue.origin: issue for issue in judged.known}
+            if result.status is Status.NOTRUN or result.provisional:
+                update.left.append(result)
+            elif judged.verdict is Verdict.NEW:
+                parts = _not_known_elsewhere(judge.unexplained(result), result, path)
+                for issue in _entries(result, parts, scope):
+                    # The same failure on several adapters is one entry.
+                    key = msgspec.json.encode(replace(issue, adapters=[]))
+                    if (first := found.setdefault(key, issue)) is not issue:
+                        first.adapters = list(dict.fromkeys([*first.adapters, adapter.id]))
+    update.added, update.kept = list(found.values()), list(kept.values())
+    for issue in update.added:
+        file.add(issue)
+    update.content = file.to_bytes()
+    return update
+
+
+def _drop_fixed(file: KnownFile, fixes: Fixes, update: Update) -> list[KnownIssue]:
+    """Return the entries that are left."""
+    issues = []
+    for entry in file.entries:
+        issue = entry.issue
+        lost: list[str] = []
+        while not fixes.is_fixed(issue) and (fixed := fixes.fixed_items(issue)):
+            key, items = fixed
+            file.drop_items(entry, key, items)
+            issue = replace(issue, **{key: [i for i in getattr(issue, key) if i not in items]})
+            lost += items
+        if fixes.is_fixed(issue):
+            file.drop(entry)
+            update.dropped.append(issue)
+            continue
+        issues.append(issue)
+        if lost:
+            update.narrowed.append((issue, lost))
+    return issues
+
+
+def _not_known_elsewhere(parts: list[Subcase], result: Result, path: Path) -> list[Subcase]:
+    """Leave out what a built-in entry explained, or one of another `--expect` file."""
+    if result.verdict is Verdict.KNOWN and not result.known:
+        return []
+    others = [issue for issue in result.known if not _comes_from(issue, path)]
+    return [part for part in parts if not any(explains(issue, part) for issue in others)]
+
+
+def _comes_from(issue: KnownIssue, path: Path) -> bool:
+    """The run may have been made on another machine, so only the file's name tells."""
+    origin = re.sub(r":\d+$", "", issue.origin)
+    builtin = re.fullmatch(r"drivers/[^/]+", origin) and path.absolute().parent.name != "drivers"
+    return not builtin and PureWindowsPath(origin).name == path.name
+
+
+def _scope(adapter: Adapter, run: Run) -> KnownIssue:
+    """An entry for this adapter, and for no other of the run."""
+    alike = [run.adapters[c] for c in run.results if adapter_matches(adapter.id, c.adapter)]
+    envs = [adapter.env] if any(other.env for other in alike) else []
+    # An id without a label also matches the versions of the driver that have one.
+    numbers = version_numbers(adapter.driver_version or "")
+    labelled = numbers and any(other.id != adapter.id for other in alike)
+    versions = {"driver": "==" + ".".join(map(str, numbers))} if labelled else {}
+    return KnownIssue(adapters=[adapter.id], envs=envs, versions=versions, status=Status.FAIL)
+
+
+def _entries(result: Result, parts: Sequence[Subcase], scope: KnownIssue) -> Iterator[KnownIssue]:
+    def entry(status: Status, messages: list[str], names: list[str]) -> KnownIssue:
+        return replace(
+            scope,
+            cases=[result.case],
+            status=status,
+            subcases=list(dict.fromkeys(names)) if any(names) else [],
+            signature=signature(list(dict.fromkeys(messages))),
+            why=f"Not explained yet: {status} in {result.case}",
+        )
+
+    for status, group in _grouped(parts):
+        messages = [part.message or part.output for part in group]
+        names = [part.id for part in group]
+        if status is Status.FLAKY:
+            yield entry(status, [""], [])
+            # Next time it may go wrong on every attempt, and then it is not flaky.
+            bad = [Subcase("", a.status, a.message) for a in result.attempts if a.status.went_wrong]
+            for other, seen in _grouped(result.subcases or bad):
+                issue = entry(other, [part.message for part in seen], [part.id for part in seen])
+                yield replace(issue, intermittent=True)
+        elif status is Status.POISON:
+            yield entry(status, [""], [])  # its message names victims, which depend on the order
+        elif not any(names):
+            # What differs between two attempts will differ next time too.
+            again = [a.message for a in result.attempts if a.status is status and a.message]
+            yield entry(status, messages + again, [])
+        elif status.is_death and result.subcases_left:
+            # The sweep was given up. Once these deaths are known, it will reach the others.
+            yield entry(status, messages, names + result.subcases_left)
+        else:
+            yield entry(status, messages, names)
+
+
+def _grouped(parts: Sequence[Subcase]) -> Iterator[tuple[Status, list[Subcase]]]:
+    groups: dict[tuple[Status, bool, str], list[Subcase]] = {}
+    for part in parts:
+        groups.setdefault((part.status, bool(part.id), shape(part.message)), []).append(part)
+    return ((key[0], group) for key, group in groups.items())

@@ -1,0 +1,117 @@
+"""Which known issues a run really shows to be fixed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from gpuconform.model.names import DISCOVER_CASE, adapter_matches, wildcard_matches
+from gpuconform.model.records import Column, KnownIssue, Result
+from gpuconform.model.status import Status
+from gpuconform.results.merge import is_one_shard
+from gpuconform.results.run import Run
+from gpuconform.results.selection import CASE_FILTERS, flag_values
+from gpuconform.results.verdicts import applies_to_adapter, wrong_parts
+
+#: The lists of an entry that can lose a fixed item, while the rest of the entry stays.
+NARROWED = ("cases", "adapters", "envs", "subcases")
+
+
+class Fixes:
+    """An entry is fixed if all that it names ran and held. Not being seen to fail is not enough."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        arguments = [argument for header in run.headers for argument in header.args]
+        self._one_subcase = bool(flag_values(arguments, "--subcase"))
+        self._some_files = bool(flag_values(arguments, "--suite")) or any(
+            argument.endswith(".py") for argument in arguments
+        )
+        self._some_cases = (
+            bool(flag_values(arguments, *CASE_FILTERS))
+            or any("::" in argument for argument in arguments)
+            or not run.complete
+            or is_one_shard(run)
+        )
+        self._suites = {value.partition("=")[2] for value in flag_values(arguments, "--suite")}
+        self._files = {
+            column: {case.partition("::")[0] for case in results}
+            for column, results in run.results.items()
+        }
+
+    def is_fixed(self, issue: KnownIssue) -> bool:
+        # These pass in some runs while they are not fixed at all.
+        if issue.intermittent or issue.status in (Status.FLAKY, Status.POISON) or self._one_subcase:
+            return False
+        columns = list(self._columns(issue))
+        if not columns or not self._covers(issue, columns):
+            return False
+        for pattern in issue.cases:
+            evidence = [held for c in columns for held in self._evidence(issue, pattern, c)]
+            if not evidence or not all(evidence):
+                return False
+        return True
+
+    def fixed_items(self, issue: KnownIssue) -> tuple[str, list[str]] | None:
+        """One of its lists, and the items there that are fixed while others are not."""
+        for key in NARROWED:
+            items = getattr(issue, key)
+            if len(items) > 1:
+                gone = [item for item in items if self.is_fixed(replace(issue, **{key: [item]}))]
+                if gone and set(gone) != set(items):
+                    return key, gone
+        return None
+
+    def _columns(self, issue: KnownIssue) -> Iterator[Column]:
+        """Also adapters that were there, and that the run left out or could not use."""
+        for column, adapter in self._run.adapters.items():
+            named = issue.adapters and adapter.usable
+            if (column in self._run.results or named) and applies_to_adapter(issue, adapter):
+                yield column
+
+    def _covers(self, issue: KnownIssue, columns: list[Column]) -> bool:
+        return (
+            all(self._run.results.get(column) for column in columns)
+            and all(any(adapter_matches(p, c.adapter) for c in columns) for p in issue.adapters)
+            and all(any(wildcard_matches(p, c.env) for c in columns) for p in issue.envs)
+        )
+
+    def _evidence(self, issue: KnownIssue, pattern: str, column: Column) -> Iterator[bool]:
+        """Whether each case that the pattern names held. Nothing, if it is for another API."""
+        results = self._run.results[column]
+        file = pattern.partition("::")[0]
+        if pattern in results and "*" not in pattern:
+            yield _held(issue, results[pattern])
+        elif "*" in pattern:
+            if self._some_cases or ("*" in file and not self._ran_all_files(file)):
+                yield False
+            for case, result in results.items():
+                if wildcard_matches(pattern, case):
+                    yield _held(issue, result)
+                elif "::" not in case and wildcard_matches(file, case):
+                    yield False  # its file could not be collected
+        elif pattern in self._files[column]:
+            yield True  # a file that could not be collected now has cases
+        elif file in results or DISCOVER_CASE in results or self._some_cases or self._some_files:
+            yield False
+
+    def _ran_all_files(self, pattern: str) -> bool:
+        return not self._some_files or pattern.partition("/")[0] in self._suites
+
+
+def _held(issue: KnownIssue, result: Result) -> bool:
+    # The subcase that used to go wrong may be among those that did not run.
+    if result.subcases_left or result.provisional or result.subcase_counts.get(Status.SKIP):
+        return False
+    if result.status is Status.PASS:
+        return True
+    parts = wrong_parts(result)
+    listed = sum(n for word, n in result.subcase_counts.items() if word != Status.PASS) <= len(
+        parts
+    )
+    return (
+        bool(issue.subcases and parts and result.subcase_counts.get(Status.PASS) and listed)
+        and all(part.id for part in parts)
+        and not any(wildcard_matches(p, part.id) for p in issue.subcases for part in parts)
+    )
