@@ -95,11 +95,12 @@ _DESCRIPTION = {
     "buffer": "handle",
 }
 
+_FIELD_TYPES: dict[str, Any] = {"size": ctypes.c_size_t, "handle": ctypes.c_void_p}
+
 
 class _ImageDescription(ctypes.Structure):
     _fields_ = tuple(
-        (name, {"size": ctypes.c_size_t, "handle": ctypes.c_void_p}.get(kind, ctypes.c_uint32))
-        for name, kind in _DESCRIPTION.items()
+        (name, _FIELD_TYPES.get(kind, ctypes.c_uint32)) for name, kind in _DESCRIPTION.items()
     )
 
 

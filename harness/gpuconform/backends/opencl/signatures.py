@@ -104,6 +104,7 @@ SIGNATURES = {
     "clEnqueueReadImage": _command("handle uint sizes sizes size size data"),
     "clEnqueueWriteImage": _command("handle uint sizes sizes size size data"),
     "clEnqueueFillImage": _command("handle data sizes sizes", (1, 2)),
+    "clEnqueueCopyImageToBuffer": _command("handle handle sizes sizes size"),
     "clEnqueueNDRangeKernel": _command("handle uint sizes sizes sizes"),
     "clEnqueueMarkerWithWaitList": _command("", (1, 2)),
     "clEnqueueBarrierWithWaitList": _command("", (1, 2)),

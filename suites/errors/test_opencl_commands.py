@@ -1,0 +1,143 @@
+"""The errors that every OpenCL command shares."""
+
+import numpy as np
+import pytest
+
+from gpuconform import assert_same_bytes, hazardous, nonzero_bytes, observe_outcome, rule, sweep
+from support.opencl_arguments import Mixed
+from support.opencl_buffers import WRITERS, Tracked, refused
+from support.opencl_commands import (
+    COMMANDS,
+    ON_BUFFERS,
+    ON_IMAGES,
+    ON_MEMORY,
+    completed_event,
+    issue,
+    subject_for,
+)
+
+
+@pytest.fixture
+def foreign(opencl):
+    return opencl.another_context()
+
+
+@rule("opencl.error.context")
+@hazardous
+@sweep(command=list(ON_MEMORY))
+def test_memory_of_another_context_is_refused(opencl, foreign, command):
+    """Although it is on the same device."""
+    issue(opencl, command)
+    subject = subject_for(foreign, command)
+    with refused(opencl, "CL_INVALID_CONTEXT"):
+        COMMANDS[command](opencl, subject)
+
+
+@rule("opencl.error.context")
+@hazardous
+@sweep(command=["unmap", "launch"])
+def test_queue_of_another_context_is_refused(opencl, foreign, command):
+    """A mapping or a kernel belongs to its own context."""
+    issue(opencl, command)
+    with refused(foreign, "CL_INVALID_CONTEXT"):
+        issue(opencl, command, queue=foreign.queue)
+
+
+@rule("opencl.error.context")
+def test_argument_of_another_context(opencl, foreign):
+    """From OpenCL 3.1 it is refused. For earlier versions this records what happens."""
+    mixed, buffer = Mixed(opencl), foreign.upload(np.uint32(1))
+    expecting = opencl.version >= (3, 1)
+    name = "opencl.error.context argument"
+    with refused(opencl, "CL_INVALID_CONTEXT") if expecting else observe_outcome(name):
+        mixed.set("in", buffer)
+    mixed.set("in", mixed.values["in"])
+
+
+@rule("opencl.error.context")
+@sweep(command=list(COMMANDS), place=["only", "last"])
+def test_event_of_another_context_is_refused(opencl, foreign, command, place):
+    """Wherever it is in the wait list."""
+    own = [completed_event(opencl), completed_event(opencl)]
+    issue(opencl, command, wait=own)
+    wait = [*(own if place == "last" else []), completed_event(foreign)]
+    with refused(opencl, "CL_INVALID_CONTEXT"):
+        issue(opencl, command, wait=wait)
+
+
+BAD_LISTS = {
+    "null-with-a-count": lambda event, opencl: {"wait": None, "wait_count": 1},
+    "list-with-no-count": lambda event, opencl: {"wait": [event], "wait_count": 0},
+    "null-event": lambda event, opencl: {"wait": [None]},
+    "null-event-last": lambda event, opencl: {"wait": [event, event, None]},
+    "buffer-as-event": lambda event, opencl: {"wait": [opencl.buffer(64)]},
+}
+
+
+@rule("opencl.error.wait-list")
+@pytest.mark.parametrize("fault", BAD_LISTS)
+@sweep(command=list(COMMANDS))
+def test_bad_wait_list_is_refused(opencl, fault, command):
+    """The list and its count agree, and every entry is an event."""
+    event = completed_event(opencl)
+    issue(opencl, command, wait=[event])
+    order = BAD_LISTS[fault](event, opencl)
+    with refused(opencl, "CL_INVALID_EVENT_WAIT_LIST"):
+        issue(opencl, command, **order)
+
+
+@rule("opencl.error.wait-list")
+@sweep(command=[name for name in COMMANDS if name != "map"], place=[0, 1, 2])
+def test_command_waits_for_every_event(opencl, command, place):
+    """A valid list holds the command back until its last unfinished event is complete."""
+    wait = [completed_event(opencl), completed_event(opencl)]
+    wait.insert(place, gate := opencl.user_event())
+    event = issue(opencl, command, wait=wait)
+    opencl.call("clFlush", opencl.queue)
+    assert opencl.status(event) > 0, "it ended before the event that it waits for"
+    opencl.set_status(gate)
+    opencl.wait([event])
+    assert opencl.status(event) == 0
+
+
+@rule("opencl.error.required")
+@sweep(command=list(ON_MEMORY), subject=["null", "event"])
+def test_what_is_no_memory_object_is_refused(opencl, command, subject):
+    """NULL and an object of another type are CL_INVALID_MEM_OBJECT."""
+    issue(opencl, command)
+    wrong = None if subject == "null" else completed_event(opencl)
+    with refused(opencl, "CL_INVALID_MEM_OBJECT"):
+        COMMANDS[command](opencl, wrong)
+
+
+@rule("opencl.error.required")
+@hazardous
+@sweep(command=[*ON_BUFFERS, *ON_IMAGES])
+def test_memory_object_of_the_other_type_is_refused(opencl, command):
+    """An image is not a buffer, nor a buffer an image."""
+    issue(opencl, command)
+    wrong = subject_for(opencl, "read" if command in ON_IMAGES else "read-image")
+    with refused(opencl, "CL_INVALID_MEM_OBJECT"):
+        COMMANDS[command](opencl, wrong)
+
+
+@rule("opencl.error.required")
+@sweep(command=list(COMMANDS), queue=["null", "context"])
+def test_what_is_no_queue_is_refused(opencl, command, queue):
+    """NULL and an object of another type are CL_INVALID_COMMAND_QUEUE."""
+    issue(opencl, command)
+    with refused(opencl, "CL_INVALID_COMMAND_QUEUE"):
+        issue(opencl, command, queue=None if queue == "null" else opencl.context)
+
+
+@rule("opencl.error.required")
+@sweep(writer=WRITERS)
+def test_refusal_leaves_the_queue_working(opencl, writer):
+    """Commands before and after a refused one take effect, and it does not."""
+    tracked, data = Tracked(opencl, 96), nonzero_bytes(32, 1)
+    writer(opencl, tracked.buffer, 0, data)
+    with refused(opencl, "CL_INVALID_EVENT_WAIT_LIST"):
+        opencl.fill(tracked.buffer, b"\0", wait_count=1)
+    writer(opencl, tracked.buffer, 64, data)
+    tracked.expected[:32] = tracked.expected[64:] = data
+    assert_same_bytes(opencl.read(tracked.buffer), tracked.expected)

@@ -1,0 +1,137 @@
+"""User events, waits, and commands behind an event that failed."""
+
+import numpy as np
+import pytest
+
+from gpuconform import GpuError, expect_refusal, observe, observe_outcome, rule, sweep
+from support.opencl_commands import completed_event
+
+FAILED = "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"
+ROW = ((0, 0, 0), (0, 0, 0), (4, 1, 1), 0, 0, 0, 0)
+
+BLOCKING = {
+    "read": lambda cl, buffer, wait: cl.read(buffer, wait=wait),
+    "write": lambda cl, buffer, wait: cl.write(buffer, bytes(4), wait=wait),
+    "map": lambda cl, buffer, wait: cl.map(buffer, "READ", wait=wait),
+    "read-rect": lambda cl, buffer, wait: cl.enqueue(
+        "ReadBufferRect", buffer, True, *ROW, np.zeros(4, np.uint8), wait=wait
+    ),
+    "write-rect": lambda cl, buffer, wait: cl.enqueue(
+        "WriteBufferRect", buffer, True, *ROW, np.zeros(4, np.uint8), wait=wait
+    ),
+}
+
+
+def failed_event(opencl, status=-1):
+    event = opencl.user_event()
+    opencl.set_status(event, status)
+    return event
+
+
+@rule("opencl.error.failed-event")
+@sweep(status=[-1, -5, -1000, -(2**31)], place=["only", "first", "last"])
+def test_wait_for_a_failed_event(opencl, status, place):
+    """Any negative status is a failure, wherever the event is in the list."""
+    opencl = opencl.another_context(may_fail=True)
+    good = completed_event(opencl)
+    opencl.wait([good])
+    bad = failed_event(opencl, status)
+    with expect_refusal(FAILED):
+        opencl.wait({"only": [bad], "first": [bad, good], "last": [good, bad]}[place])
+    assert opencl.status(bad) < 0
+
+
+@rule("opencl.error.failed-event")
+@sweep(command=BLOCKING)
+def test_blocking_command_behind_a_failed_event(opencl, command):
+    """It returns the error, and neither succeeds nor waits for ever."""
+    opencl = opencl.another_context(may_fail=True)
+    buffer = opencl.upload(bytes(4))
+    command(opencl, buffer, [completed_event(opencl)])
+    wait = [failed_event(opencl)]
+    with expect_refusal(FAILED):
+        command(opencl, buffer, wait)
+
+
+@rule("opencl.error.failed-event")
+@sweep(command=["fill", "write", "marker"])
+def test_failure_ends_the_commands_that_wait(opencl, command):
+    """A command whose user event fails is terminated, so a wait for it gives the error."""
+    opencl = opencl.another_context(may_fail=True)
+    buffer = opencl.upload(bytes(4))
+    enqueue = {
+        "fill": lambda wait: opencl.fill(buffer, b"\1", wait=wait),
+        "write": lambda wait: opencl.write(buffer, b"\1", blocking=False, wait=wait),
+        "marker": lambda wait: opencl.enqueue("MarkerWithWaitList", wait=wait),
+    }[command]
+    opencl.wait([enqueue([completed_event(opencl)])])
+    event = enqueue([gate := opencl.user_event()])
+    opencl.set_status(gate, -1)
+    with expect_refusal(FAILED):
+        opencl.wait([event])
+
+
+@rule("opencl.error.after-abort")
+def test_context_after_a_terminated_command(opencl):
+    """Records whether a new queue of the same context still works."""
+    opencl = opencl.another_context(may_fail=True)
+    opencl.fill(opencl.buffer(4), b"\1", wait=[gate := opencl.user_event()])
+    opencl.set_status(gate, -1)
+    with observe_outcome("opencl.error.after-abort finish"):
+        opencl.finish()
+    try:
+        seen = opencl.read(opencl.upload(b"data"), queue=opencl.create_queue()).tobytes()
+        observe("opencl.error.after-abort", "works" if seen == b"data" else "wrong data")
+    except GpuError as error:
+        observe("opencl.error.after-abort", error.code)
+
+
+@rule("opencl.error.required")
+@sweep(status=[1, 2, 3, 2**31 - 1])
+def test_user_event_takes_no_positive_status(opencl, status):
+    """It can only complete or fail, and is still unset after the refusal."""
+    completed_event(opencl)
+    event = opencl.user_event()
+    with expect_refusal("CL_INVALID_VALUE"):
+        opencl.set_status(event, status)
+    opencl.set_status(event)
+
+
+@rule("opencl.error.required")
+@sweep(first=[0, -1], second=[0, -1])
+def test_user_event_is_set_once(opencl, first, second):
+    """The first status stands."""
+    opencl = opencl.another_context(may_fail=True)
+    opencl.set_status(event := opencl.user_event(), first)
+    with expect_refusal("CL_INVALID_OPERATION"):
+        opencl.set_status(event, second)
+    assert opencl.status(event) == first
+
+
+@rule("opencl.error.required")
+def test_event_of_a_command_cannot_be_set(opencl):
+    """Only a user event can."""
+    completed_event(opencl)
+    event = opencl.write(opencl.buffer(4), bytes(4))
+    # The event's status has been set already, which is an error too.
+    with expect_refusal("CL_INVALID_EVENT", "CL_INVALID_OPERATION"):
+        opencl.set_status(event)
+
+
+@rule("opencl.error.context", "opencl.error.required")
+@pytest.mark.parametrize("fault", ["no-count", "no-list", "null-event", "two-contexts"])
+def test_bad_wait_is_refused(opencl, fault):
+    """clWaitForEvents takes at least one event, and all from one context."""
+    event = completed_event(opencl)
+    opencl.wait([event, event])
+    arguments, code = {
+        "no-count": ((0, [event]), "CL_INVALID_VALUE"),
+        "no-list": ((1, None), "CL_INVALID_VALUE"),
+        "null-event": ((2, [event, None]), "CL_INVALID_EVENT"),
+        "two-contexts": (
+            (2, [event, completed_event(opencl.another_context())]),
+            "CL_INVALID_CONTEXT",
+        ),
+    }[fault]
+    with expect_refusal(code):
+        opencl.call("clWaitForEvents", *arguments)
