@@ -7,6 +7,7 @@ nights: the matrix shows the latest, and the site shows the trend.
 from __future__ import annotations
 
 import argparse
+import gc
 from pathlib import Path
 
 from gpuconform.model.exits import CommandError, Exit
@@ -41,8 +42,12 @@ def main(options: argparse.Namespace) -> int:
     journals = {journal_path(folder).resolve(): folder for folder in options.folders}
     if out.is_file() and (out.name == JOURNAL_NAME or out.resolve() in journals):
         raise CommandError(f"--out {out} would overwrite a run's journal")
-    runs = [load_run(folder) for folder in journals.values()]
-    written = _write(options.format or _FORMAT_OF_SUFFIX.get(out.suffix.lower(), "html"), runs, out)
+    format_name = options.format or _FORMAT_OF_SUFFIX.get(out.suffix.lower(), "html")
+    gc.disable()  # it would walk a million results again and again, and find no cycle
+    try:
+        written = _write(format_name, [load_run(folder) for folder in journals.values()], out)
+    finally:
+        gc.enable()
     if written.parent != Path("/dev"):
         print(f"Wrote {written}")
     return Exit.OK

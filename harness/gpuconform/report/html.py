@@ -14,7 +14,15 @@ from gpuconform.report.plain import plain_html
 from gpuconform.results.run import Run
 
 _ASSETS = Path(__file__).with_name("assets")
-_STYLES = ("theme.css", "layout.css", "results.css")
+_STYLES = (
+    "theme.css",
+    "layout.css",
+    "tables.css",
+    "marks.css",
+    "grids.css",
+    "pages.css",
+    "phone.css",
+)
 #: They share one scope, and each uses those before it.
 _SCRIPTS = (
     "dom.js",

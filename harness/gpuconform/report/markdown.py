@@ -21,7 +21,16 @@ from gpuconform.results.run import Run
 _MATRIX, _NEW, _OTHER = 150_000, 300_000, 40_000
 _MAX_COLUMNS = 60
 
-_SPECIAL = re.compile(r"[\\`*\[\]|~$#!&<>]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
+# No more than can turn into markup, so that an id or a command reads the same in the source.
+_SPECIAL = re.compile(
+    r"""
+      [\\`*|~$&<>]
+    | (?<![^\W_])_ | _(?![^\W_])  # an underscore inside a word is no emphasis
+    | (?<=\])\( | :(?=//) | (?<=www)\.  # links
+    | ^[\[#]
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
@@ -95,7 +104,7 @@ def _grid(matrix: Matrix) -> Iterator[str]:
     urgent = {suite for (suite, _), counts in counted.cells.items() if counts[Kind.NEW]}
     many = len(counted.suites) > 40
     suites = sorted(counted.suites, key=lambda suite: many and suite not in urgent)
-    head = _head("Suite", *(_code(str(column), 100) for column in columns))
+    head = _head("Suite", *(_code(str(column), 150) for column in columns))
     head.append(_row(["**All**", *(_cell(counted.by_column[column]) for column in columns)]))
     rows = (
         _row([_code(suite), *(_cell(counted.cells.get((suite, c))) for c in columns)])
@@ -142,7 +151,10 @@ def _defects(matrix: Matrix) -> Iterator[str]:
 
 def _upstream(reference: str) -> str:
     url = upstream_url(reference)
-    return f"[{_text(reference)}]({quote(url, safe=':/?#&=%')})" if url else _code(reference)
+    if url is None:
+        return _code(reference)
+    label = _text(reference).replace("[", "\\[").replace("]", "\\]")
+    return f"[{label}]({quote(url, safe=':/?#&=%')})"
 
 
 def _adapters(matrix: Matrix) -> Iterator[str]:

@@ -8,7 +8,7 @@ from gpuconform.model.exits import Exit
 from gpuconform.model.records import Adapter, Column, Result
 from gpuconform.report.nights import Night, run_label, split_nights
 from gpuconform.report.tally import Kind, kind_of, tally, tested
-from gpuconform.report.text import plural
+from gpuconform.report.text import clip, plural
 from gpuconform.results.run import Run
 
 _ENDINGS: dict[int | None, str] = {
@@ -83,14 +83,22 @@ class Matrix:
             elif run.end.exit in _ENDINGS or not run.end.complete:
                 yield f"{name} {_ENDINGS.get(run.end.exit, 'is incomplete')}."
         yield from self._journal_notes(incomplete=True)
-        # One shard alone is a job's own report, and whole. Several are a set, and may lack some.
-        if any(len(night.shards) > 1 for night in self.nights):
-            for night in dict.fromkeys([self.latest, *self.night_of.values()]):
-                yield from (f"Missing shard {shard}." for shard in night.missing_shards)
+        yield from self._missing_shards()
         if count := self.tally.total[Kind.NOTRUN]:
             yield f"{plural(count, 'case')} did not run."
         if not tested(self.tally.total) and not self._is_empty_shard():
             yield "No case ran on any adapter."
+
+    def _missing_shards(self) -> Iterator[str]:
+        # One shard alone is a job's own report, and whole. Several are a set, and may lack some.
+        if all(len(night.shards) < 2 for night in self.nights):
+            return
+        gaps: dict[str, list[str]] = {}
+        for column, night in self.night_of.items():
+            merge_has_said_so = len(night.runs) == 1 and not night.runs[0].complete
+            if not merge_has_said_so and (missing := night.missing_shards(column)):
+                gaps.setdefault(clip(", ".join(missing), 200), []).append(str(column))
+        yield from (f"Missing shard {gap} of {', '.join(names)}." for gap, names in gaps.items())
 
     def _is_empty_shard(self) -> bool:
         ends = [run.end and run.end.exit for run in self.runs]
@@ -105,9 +113,8 @@ class Matrix:
                     yield note.message if named else f"{about}: {note.message}"
 
     def _gaps(self) -> Iterator[str]:
-        if len(self.latest.shards) == 1 and self.latest.missing_shards:
-            [(_, index, count)] = self.latest.shards
-            yield f"This is shard {index}/{count} alone. The other shards' cases are not here."
+        if len(shards := self.latest.shards - {"1/1"}) == 1:
+            yield f"This is shard {min(shards)} alone. The other shards' cases are not here."
         for column, night in self.night_of.items():
             if night is not self.latest:
                 label = run_label(night.runs_of(column)[0])

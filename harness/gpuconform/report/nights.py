@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from gpuconform.model.names import without_label
 from gpuconform.model.records import Adapter, Column, Result
-from gpuconform.report.tally import Kind, kind_of
+from gpuconform.results.merge import urgency
 from gpuconform.results.run import Run
 
 _UNDATED = datetime(1, 1, 2, tzinfo=UTC)
@@ -39,30 +39,30 @@ class Night:
         return run_label(self.runs[0]) if self.runs else _NO_DATE
 
     @property
-    def shards(self) -> set[tuple[str, int, int]]:
-        """The environment, number and count of each."""
-        return {
-            (header.env, int(shard[1]), int(shard[2]))
-            for run in self.runs
-            for header in run.headers
-            if (shard := re.fullmatch(r"(\d{1,4})/(\d{1,4})", header.shard or ""))
-        }
+    def shards(self) -> set[str]:
+        return {header.shard for run in self.runs for header in run.headers if header.shard}
 
-    @property
-    def missing_shards(self) -> list[str]:
-        shards = self.shards
+    def missing_shards(self, column: Column) -> list[str]:
+        present = {
+            (int(shard[1]), int(shard[2]))
+            for run in self.runs
+            if column in run.results or not run.results  # an empty shard may have planned nothing
+            for header in run.headers
+            if header.env in ("", column.env)
+            and (shard := re.fullmatch(r"(\d{1,5})/(\d{1,5})", header.shard or ""))
+        }
         return [
-            f"{index}/{count} of {env}" if env else f"{index}/{count}"
-            for env, count in sorted({(env, count) for env, _, count in shards})
+            f"{index}/{count}"
+            for count in sorted({count for _, count in present})
             for index in range(1, count + 1)
-            if (env, index, count) not in shards
+            if (index, count) not in present
         ]
 
     def runs_of(self, column: Column) -> list[Run]:
         return [run for run in self.runs if column in run.results]
 
     def is_complete(self, column: Column) -> bool:
-        lacks_shards = len(self.shards) > 1 and bool(self.missing_shards)
+        lacks_shards = len(self.shards) > 1 and bool(self.missing_shards(column))
         return not lacks_shards and all(run.complete for run in self.runs_of(column))
 
     def counterpart(self, column: Column, later: Night) -> Column | None:
@@ -129,5 +129,5 @@ def _joined(first: dict[str, Result], second: dict[str, Result]) -> dict[str, Re
     """Where two shards have a result for one step, the more urgent stands."""
     joined = first | second
     for case in first.keys() & second.keys():
-        joined[case] = min(first[case], second[case], key=lambda r: list(Kind).index(kind_of(r)))
+        joined[case] = max(first[case], second[case], key=urgency)
     return joined

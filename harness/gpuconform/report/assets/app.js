@@ -3,19 +3,25 @@
 function runsView() {
   const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const entries = (object) => Object.entries(object).map(([name, value]) => [name, plain(value)]);
-  const ending = (end) => (end?.complete ? "complete" : "incomplete") + (end?.exit == null ? "" : `, exit ${end.exit}`);
+  const ending = (end) =>
+    (end?.complete ? "complete" : "incomplete") + (end?.exit == null ? "" : `, exit ${end.exit}`);
   return [
     h("h1", "Runs"),
     h("p.lead", "Where the results in the matrix come from."),
-    report.runs.map((run) => h("div.card", facts([
-      ["Started", run.started],
-      ["Ended", ending(run.end)],
-      ["Took", run.end?.seconds && `${number(Number(run.end.seconds.toFixed(1)))} s`],
-      ["Environment", run.env],
-      ["Arguments", run.args.length > 0 && h("code", run.args.map(shellWord).join(" "))],
-      ...entries(run.host),
-      ...entries(run.versions),
-    ]))),
+    report.runs.map((run) =>
+      h(
+        "div.card",
+        facts([
+          ["Started", run.started],
+          ["Ended", ending(run.end)],
+          ["Took", run.end?.seconds && `${number(Number(run.end.seconds.toFixed(1)))} s`],
+          ["Environment", run.env],
+          ["Arguments", run.args.length > 0 && h("code", run.args.map(shellWord).join(" "))],
+          ...entries(run.host),
+          ...entries(run.versions),
+        ]),
+      ),
+    ),
   ];
 }
 
@@ -36,7 +42,9 @@ const VIEWS = new Map([
 ]);
 
 const main = document.getElementById("view");
-const tabs = [...grouped(VIEWS, ([, [, tab]]) => tab)].filter(([tab]) => tab).map(([tab, [[view]]]) => link(view, {}, tab));
+const tabs = [...grouped(VIEWS, ([, [, tab]]) => tab)]
+  .filter(([tab]) => tab)
+  .map(([tab, [[view]]]) => link(view, {}, tab));
 const siteSearch = searchBox({}, "Search cases ( / )");
 
 function show() {
@@ -44,7 +52,9 @@ function show() {
   const [render, tab] = VIEWS.get(view) ?? [() => notFound("page", view)];
   for (const one of tabs) one.ariaCurrent = one.textContent === tab ? "page" : null;
   // No page of results may look whole when the run was not.
-  const warning = view !== "" && report.problems.length > 0 &&
+  const warning =
+    view !== "" &&
+    report.problems.length > 0 &&
     h("p.alert", h("b", "These results are incomplete. "), link("", {}, "See why"));
   main.replaceChildren(h("div", warning, render(settings)));
   document.title = `${main.querySelector("h1").textContent} · gpuconform`;
@@ -54,22 +64,38 @@ function setTheme(theme) {
   document.documentElement.dataset.theme = theme;
   try {
     localStorage.setItem("gpuconform-theme", theme);
-  } catch { /* a sandboxed page has no storage, and then the choice lasts until it is closed */ }
+  } catch {
+    /* a sandboxed page has no storage, and then the choice lasts until it is closed */
+  }
 }
 
 function startTheme() {
   try {
     const saved = localStorage.getItem("gpuconform-theme");
     if (saved) document.documentElement.dataset.theme = saved;
-  } catch { /* as above */ }
-  const isDark = () => getComputedStyle(document.documentElement).colorScheme === "dark";
+  } catch {
+    /* as above */
+  }
+  const preferred = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+  const isDark = () => (document.documentElement.dataset.theme ?? preferred()) === "dark";
   const label = "Switch between light and dark";
-  return h("button.theme", { type: "button", title: label, "aria-label": label, onclick: () => setTheme(isDark() ? "light" : "dark") }, "◐");
+  return h(
+    "button.theme",
+    {
+      type: "button",
+      title: label,
+      "aria-label": label,
+      onclick: () => setTheme(isDark() ? "light" : "dark"),
+    },
+    "◐",
+  );
 }
 
 /** Arrow keys move between the links of a table, so that Tab need not visit them all. */
 function moveInTable(event) {
-  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[
+    event.key
+  ];
   const cell = step && event.target.matches("a") && event.target.closest("td, th");
   if (!cell) return;
   const { rows } = cell.closest("table");
@@ -85,7 +111,8 @@ function moveInTable(event) {
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select"))
+    return;
   if (event.key === "/") {
     event.preventDefault();
     (main.querySelector("input[type=search]") ?? siteSearch).focus();
@@ -106,7 +133,9 @@ fill(document.getElementById("top"), [
   startTheme(),
 ]);
 fill(document.getElementById("bottom"), [
-  `Made by gpuconform ${report.version} from `, link("runs", {}, plural(report.runs.length, "run")), ".",
+  `Made by gpuconform ${report.version} from `,
+  link("runs", {}, plural(report.runs.length, "run")),
+  ".",
 ]);
 addEventListener("keydown", onKey);
 addEventListener("hashchange", () => {

@@ -1,6 +1,7 @@
 // One case, on every adapter.
 
-const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+const shellWord = (word) =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 
 /** The case's rerun command, narrowed to one subcase. */
 function subcaseCommand(command, id) {
@@ -11,17 +12,29 @@ function subcaseCommand(command, id) {
 function subcaseList(result, here, chosen) {
   function entry({ id, status = "fail", message, output }) {
     const command = subcaseCommand(result.rerun, id);
-    const summary = [h("code", id), h("b", status), h("span.message", (message ?? "").slice(0, 200))];
-    return fold(summary, [
-      message && h("pre", message),
-      output && [h("h3", "Output"), h("pre", output)],
-      command && copyable(command),
-      h("p", link("case", { ...here, subcase: id }, "Link to this subcase")),
-    ], id === chosen);
+    const summary = [
+      h("code", id),
+      h("b", status),
+      h("span.message", (message ?? "").slice(0, 200)),
+    ];
+    return fold(
+      summary,
+      [
+        message && h("pre", message),
+        output && [h("h3", "Output"), h("pre", output)],
+        command && copyable(command),
+        h("p", link("case", { ...here, subcase: id }, "Link to this subcase")),
+      ],
+      id === chosen,
+    );
   }
   const ordered = result.subcases.toSorted((a, b) => (b.id === chosen) - (a.id === chosen));
   const list = h("div.subcases");
-  return [h("h3", `Subcases that went wrong (${number(ordered.length)})`), list, inSteps(list, ordered, entry, 12)];
+  return [
+    h("h3", `Subcases that went wrong (${number(ordered.length)})`),
+    list,
+    inSteps(list, ordered, entry, 12),
+  ];
 }
 
 function confirmation({ confirmed, provisional }) {
@@ -38,12 +51,28 @@ function caseNames(ids, column) {
 
 function resultBody(result, column, id, subcase) {
   const past = historyOf(column).get(id);
-  const counts = Object.entries(result.subcase_counts ?? {}).map(([status, n]) => `${number(n)} ${status}`);
+  const counts = Object.entries(result.subcase_counts ?? {}).map(
+    ([status, n]) => `${number(n)} ${status}`,
+  );
   const attempts = result.attempts?.map((one) =>
-    h("li", h("b", one.status), ` ${one.setting ?? ""}`, one.message && h("div.message", one.message)));
-  const issueCard = ([name, issues]) => h(`div.issue.${result.kind === "fixed" ? "fixed" : "known"}`,
-    h("b", { fixed: "No longer seen: ", new: "Explains only a part: " }[result.kind] ?? "Known issue: ", defectLink(name)),
-    defectFacts(issues));
+    h(
+      "li",
+      h("b", one.status),
+      ` ${one.setting ?? ""}`,
+      one.message && h("div.message", one.message),
+    ),
+  );
+  const issueCard = ([name, issues]) =>
+    h(
+      `div.issue.${result.kind === "fixed" ? "fixed" : "known"}`,
+      h(
+        "b",
+        { fixed: "No longer seen: ", new: "Explains only a part: " }[result.kind] ??
+          "Known issue: ",
+        defectLink(name),
+      ),
+      defectFacts(issues),
+    );
   return [
     result.message && h("pre", result.message),
     [...grouped(result.issues, (issue) => issue.name)].map(issueCard),
@@ -58,8 +87,17 @@ function resultBody(result, column, id, subcase) {
       ["Confirmed", confirmation(result)],
       ["Makes these fail", caseNames(result.victims, column)],
       ["Made to fail by", caseNames(result.culprits, column)],
-      ["Observed", Object.entries(result.observations ?? {}).map(([name, value]) => h("div", h("code", name), `: ${value}`))],
-      ["Time", result.status !== "notrun" && (result.milliseconds ? `${number(result.milliseconds)} ms` : "under 1 ms")],
+      [
+        "Observed",
+        Object.entries(result.observations ?? {}).map(([name, value]) =>
+          h("div", h("code", name), `: ${value}`),
+        ),
+      ],
+      [
+        "Time",
+        result.status !== "notrun" &&
+          (result.milliseconds ? `${number(result.milliseconds)} ms` : "under 1 ms"),
+      ],
       ["Nights", past && nightStrip(past)],
       ["First seen", past && firstSeen(column, past)],
       ["Flaky", past?.nights_flaky > 0 && flakeRate(past)],
@@ -73,21 +111,51 @@ function caseView({ id, adapter, subcase }) {
   if (index < 0) return notFound("case", id);
   const suite = suites.find(({ end }) => index < end);
   const rank = (column) => (column.name === adapter ? -1 : urgency(outcomeOf(column, index).kind));
-  const having = columns.filter((column) => outcomeOf(column, index).status).sort((a, b) => rank(a) - rank(b));
+  const having = columns
+    .filter((column) => outcomeOf(column, index).status)
+    .sort((a, b) => rank(a) - rank(b));
   const results = having.map((column) => resultOf(column, index));
   const absent = columns.filter((column) => !having.includes(column));
   const [file, name] = splitCase(id);
-  const cards = having.map((column, place) => h(`details.result.${results[place].kind}`, { open: place === 0 },
-    h("summary", outcomeTag(results[place]), h("b", column.name), h("span.message", messageOf(results[place]).slice(0, 200))),
-    h("div", resultBody(results[place], column, id, place === 0 ? subcase : undefined))));
+  const cards = having.map((column, place) =>
+    h(
+      `details.result.${results[place].kind}`,
+      { open: place === 0 },
+      h(
+        "summary",
+        outcomeTag(results[place]),
+        h("b", column.name),
+        h("span.message", messageOf(results[place]).slice(0, 200)),
+      ),
+      h("div", resultBody(results[place], column, id, place === 0 ? subcase : undefined)),
+    ),
+  );
   const named = distinct(results.flatMap((result) => result.rules ?? []));
   return [
-    h("p.crumbs", link("cases", {}, "Cases"), " / ", link("cases", { suite: suite.name }, suite.name),
-      file && file !== suite.name && [" / ", link("cases", { q: `${file}::` }, file.split("/").pop())]),
+    h(
+      "p.crumbs",
+      link("cases", {}, "Cases"),
+      " / ",
+      link("cases", { suite: suite.name }, suite.name),
+      file &&
+        file !== suite.name && [" / ", link("cases", { q: `${file}::` }, file.split("/").pop())],
+    ),
     h("h1.id", breakable(name)),
     cards,
-    absent.length > 0 && h("p.muted", "Not applicable on ", absent.map((column) => column.name).join(", "), "."),
-    named.length > 0 && section("Rules that it checks", h("div.card", facts(named.map((rule) =>
-      [ruleLink(rule), rules.get(rule)?.text || h("span.muted", "This report does not have its text.")])))),
+    absent.length > 0 &&
+      h("p.muted", "Not applicable on ", absent.map((column) => column.name).join(", "), "."),
+    named.length > 0 &&
+      section(
+        "Rules that it checks",
+        h(
+          "div.card",
+          facts(
+            named.map((rule) => [
+              ruleLink(rule),
+              rules.get(rule)?.text || h("span.muted", "This report does not have its text."),
+            ]),
+          ),
+        ),
+      ),
   ];
 }

@@ -3,33 +3,48 @@
 const PAGE_SIZE = 100;
 
 function recordText(record) {
-  const subcases = (record.subcases ?? []).map((one) => `${one.id} ${one.message ?? ""} ${one.output ?? ""}`);
-  const issues = (record.known ?? []).map((issue) => report.issues[issue])
+  const subcases = (record.subcases ?? []).map(
+    (one) => `${one.id} ${one.message ?? ""} ${one.output ?? ""}`,
+  );
+  const issues = (record.known ?? [])
+    .map((issue) => report.issues[issue])
     .map((issue) => `${issue.id} ${issue.why} ${issue.upstream}`);
-  return [record.message, record.output, ...subcases, ...issues, ...(record.rules ?? [])].join(" ").toLowerCase();
+  return [record.message, record.output, ...subcases, ...issues, ...(record.rules ?? [])]
+    .join(" ")
+    .toLowerCase();
 }
 
 /** A test of one column's result for a case. Each distinct record is looked at once. */
 function resultTest(column, { kind, rule, defect }, words) {
   const fits = (index) => {
     const seen = outcomeOf(column, index).kind;
-    return kind === "wrong" ? ["new", "known", "flaky"].includes(seen) : kind ? seen === kind : seen !== "na";
+    return kind === "wrong"
+      ? ["new", "known", "flaky"].includes(seen)
+      : kind
+        ? seen === kind
+        : seen !== "na";
   };
   if (!rule && !defect && !words.length) return fits;
   const { records, at } = detailsOf(column);
   const issuesOf = (record) => (record.known ?? []).map((issue) => report.issues[issue]);
-  const wanted = records.map((record) =>
-    (!rule || record.rules?.includes(rule) || issuesOf(record).some((issue) => issue.rule === rule)) &&
-    (!defect || issuesOf(record).some((issue) => issue.name === defect)));
+  const wanted = records.map(
+    (record) =>
+      (!rule ||
+        record.rules?.includes(rule) ||
+        issuesOf(record).some((issue) => issue.rule === rule)) &&
+      (!defect || issuesOf(record).some((issue) => issue.name === defect)),
+  );
   if (words.length) column.texts ??= records.map(recordText);
   const having = words.map((word) => column.texts.map((text) => text.includes(word)));
   // `missing` numbers the words that the case's id lacks.
-  return (index, missing) => wanted[at[index]] && fits(index) && missing.every((w) => having[w][at[index]]);
+  return (index, missing) =>
+    wanted[at[index]] && fits(index) && missing.every((w) => having[w][at[index]]);
 }
 
 function findCases(settings) {
   const words = (settings.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const tests = columns.filter((column) => !settings.adapter || column.name === settings.adapter)
+  const tests = columns
+    .filter((column) => !settings.adapter || column.name === settings.adapter)
     .map((column) => resultTest(column, settings, words));
   const found = [];
   for (const suite of suites.filter(({ name }) => !settings.suite || name === settings.suite)) {
@@ -54,31 +69,56 @@ function caseGrid(indexes, shown) {
   function resultCells(index) {
     if (alone) {
       const result = resultOf(alone, index);
-      return [h("td", outcomeTag(result)), h("td.text", h("div.message", messageOf(result).slice(0, 400)))];
+      return [
+        h("td", outcomeTag(result)),
+        h("td.text", h("div.message", messageOf(result).slice(0, 400))),
+      ];
     }
     return shown.map((column) => {
       const outcome = outcomeOf(column, index);
       const href = outcome.status && address("case", { id: cases[index], adapter: column.name });
       const wrong = ["new", "known"].includes(outcome.kind);
       const glyph = [SYMBOLS[outcome.kind], wrong && h("span.word", ` ${outcome.status}`)];
-      return h("td", mark(outcome.kind, `${column.name}: ${describeOutcome(outcome)}`, href, glyph));
+      return h(
+        "td",
+        mark(outcome.kind, `${column.name}: ${describeOutcome(outcome)}`, href, glyph),
+      );
     });
   }
   function row(index) {
     const [file, name] = splitCase(cases[index]);
-    const heading = file !== lastFile && h("tr.group",
-      h("th", { colspan: alone ? 3 : shown.length + 1, scope: "colgroup" }, h("span", file || "Other")));
+    const heading =
+      file !== lastFile &&
+      h(
+        "tr.group",
+        h(
+          "th",
+          { colspan: alone ? 3 : shown.length + 1, scope: "colgroup" },
+          h("span", file || "Other"),
+        ),
+      );
     lastFile = file;
-    return [heading, h("tr", h("th", { scope: "row" }, caseLink(cases[index], alone, name)), resultCells(index))];
+    return [
+      heading,
+      h("tr", h("th", { scope: "row" }, caseLink(cases[index], alone, name)), resultCells(index)),
+    ];
   }
   const headings = ["Case", ...(alone ? ["Result", "Message"] : shown.map(columnHeading))];
-  return table({ label: "Cases by adapters", style: alone ? "grid.alone" : "grid", headings, items: indexes, row });
+  return table({
+    label: "Cases by adapters",
+    style: alone ? "grid.alone" : "grid",
+    headings,
+    items: indexes,
+    row,
+  });
 }
 
 /** Cases that went wrong come first, so that a cell of the matrix opens on its failures. */
 function byUrgency(indexes, chosen) {
   const ranks = KINDS.map(() => []);
-  const rankOf = Object.fromEntries([...KINDS, "na"].map((kind) => [kind, Math.min(urgency(kind), urgency("pass"))]));
+  const rankOf = Object.fromEntries(
+    [...KINDS, "na"].map((kind) => [kind, Math.min(urgency(kind), urgency("pass"))]),
+  );
   for (const index of indexes) {
     let rank = rankOf.na;
     for (const column of chosen) rank = Math.min(rank, rankOf[outcomeOf(column, index).kind]);
@@ -90,18 +130,46 @@ function byUrgency(indexes, chosen) {
 function caseResults(settings) {
   const chosen = columns.filter((column) => !settings.adapter || column.name === settings.adapter);
   const found = byUrgency(findCases(settings), chosen);
-  if (!found.length) return h("p.empty", { role: "status" }, "No case matches. ", link("cases", {}, "Clear the filters"));
+  if (!found.length)
+    return h(
+      "p.empty",
+      { role: "status" },
+      "No case matches. ",
+      link("cases", {}, "Clear the filters"),
+    );
   const pages = Math.ceil(found.length / PAGE_SIZE);
   const page = Math.min(Math.max(parseInt(settings.page, 10) || 1, 1), pages);
-  const turn = (to, text) => to >= 1 && to <= pages && link("cases", { ...settings, page: to }, text);
-  const pager = () => pages > 1 &&
-    h("span.pager", turn(page - 1, "← Previous"), h("span", `Page ${page} of ${number(pages)}`), turn(page + 1, "Next →"));
-  const applicable = (settings.disagree ? columns : chosen)
-    .filter((column) => found.some((index) => outcomeOf(column, index).status));
-  const others = settings.adapter && columns.length > 1 && link("cases", { ...settings, adapter: "", page: "" }, "Compare with all adapters");
+  const turn = (to, text) =>
+    to >= 1 && to <= pages && link("cases", { ...settings, page: to }, text);
+  const pager = () =>
+    pages > 1 &&
+    h(
+      "span.pager",
+      turn(page - 1, "← Previous"),
+      h("span", `Page ${page} of ${number(pages)}`),
+      turn(page + 1, "Next →"),
+    );
+  const applicable = (settings.disagree ? columns : chosen).filter((column) =>
+    found.some((index) => outcomeOf(column, index).status),
+  );
+  const others =
+    settings.adapter &&
+    columns.length > 1 &&
+    link("cases", { ...settings, adapter: "", page: "" }, "Compare with all adapters");
   return [
-    h("div.under", h("span", h("span", { role: "status" }, plural(found.length, "case")), others && [" · ", others]), pager()),
-    caseGrid(found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE), applicable.length > 1 || chosen.length === 1 ? applicable : chosen),
+    h(
+      "div.under",
+      h(
+        "span",
+        h("span", { role: "status" }, plural(found.length, "case")),
+        others && [" · ", others],
+      ),
+      pager(),
+    ),
+    caseGrid(
+      found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE),
+      applicable.length > 1 || chosen.length === 1 ? applicable : chosen,
+    ),
     h("div.under", legend(), pager()),
   ];
 }
@@ -118,9 +186,13 @@ function casesView(settings) {
   const { rule, defect } = settings;
   return [
     h("h1", "Cases"),
-    (rule || defect) && h("p.lead",
-      rule ? ["Those that check ", ruleLink(rule)] : ["Those that show ", defectLink(defect)],
-      " · ", link("cases", { ...settings, rule: "", defect: "" }, "Show the others too")),
+    (rule || defect) &&
+      h(
+        "p.lead",
+        rule ? ["Those that check ", ruleLink(rule)] : ["Those that show ", defectLink(defect)],
+        " · ",
+        link("cases", { ...settings, rule: "", defect: "" }, "Show the others too"),
+      ),
     filtered("cases", settings, controls, caseResults),
   ];
 }

@@ -19,7 +19,8 @@ const outcomeOf = (column, index) => outcomeIn(column.letters, index);
 const noCounts = () => Object.fromEntries(KINDS.map((kind) => [kind, 0]));
 const worstKind = (counts) => KINDS.find((kind) => counts[kind]) ?? "na";
 const urgency = (kind) => (kind === "na" ? KINDS.length : KINDS.indexOf(kind));
-const testedIn = (counts) => sum(KINDS.map((k) => (k === "skip" || k === "notrun" ? 0 : counts[k] ?? 0)));
+const testedIn = (counts) =>
+  sum(KINDS.map((k) => (k === "skip" || k === "notrun" ? 0 : (counts[k] ?? 0))));
 
 function addCounts(list) {
   const total = noCounts();
@@ -77,13 +78,15 @@ function detailsOf(column) {
 function resultOf(column, index) {
   const { records, at, milliseconds } = detailsOf(column);
   const record = records[at[index]];
-  return record && {
-    ...record,
-    ...outcomeOf(column, index),
-    issues: (record.known ?? []).map((issue) => report.issues[issue]),
-    rerun: record.rerun?.join(cases[index]),
-    milliseconds: milliseconds[index],
-  };
+  return (
+    record && {
+      ...record,
+      ...outcomeOf(column, index),
+      issues: (record.known ?? []).map((issue) => report.issues[issue]),
+      rerun: record.rerun?.join(cases[index]),
+      milliseconds: milliseconds[index],
+    }
+  );
 }
 
 const messageOf = ({ message, subcases }) =>
@@ -91,7 +94,9 @@ const messageOf = ({ message, subcases }) =>
 
 /** The cases that went wrong on this column on any night, by id. */
 function historyOf(column) {
-  column.history ??= new Map((block(`history-${column.number}`) ?? []).map((one) => [one.case, one]));
+  column.history ??= new Map(
+    (block(`history-${column.number}`) ?? []).map((one) => [one.case, one]),
+  );
   return column.history;
 }
 

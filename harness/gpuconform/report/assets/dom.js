@@ -4,10 +4,12 @@
 const UNPRINTABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
 
 function printable(text) {
-  return String(text).replaceAll("\r\n", "\n").replace(UNPRINTABLE, (letter) => {
-    const code = letter.charCodeAt(0);
-    return code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
-  });
+  return String(text)
+    .replaceAll("\r\n", "\n")
+    .replace(UNPRINTABLE, (letter) => {
+      const code = letter.charCodeAt(0);
+      return code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
+    });
 }
 
 /** Children may be nodes, text or nested lists. Null, booleans and "" are left out. */
@@ -26,7 +28,8 @@ function build(node, classes, children) {
   if (children[0]?.constructor === Object) {
     for (const [name, value] of Object.entries(children.shift())) {
       if (typeof value === "function") node.addEventListener(name.slice(2), value);
-      else if (value != null && value !== false) node.setAttribute(name, value === true ? "" : value);
+      else if (value != null && value !== false)
+        node.setAttribute(name, value === true ? "" : value);
     }
   }
   return fill(node, children);
@@ -62,7 +65,8 @@ const number = (value) => NUMBERS.format(value);
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const distinct = (values) => [...new Set(values)];
-const joined = (items, separator) => items.filter(Boolean).map((item, i) => [i > 0 && separator, item]);
+const joined = (items, separator) =>
+  items.filter(Boolean).map((item, i) => [i > 0 && separator, item]);
 
 function grouped(items, keyOf) {
   const groups = new Map();
@@ -75,7 +79,8 @@ function grouped(items, keyOf) {
 }
 
 /** Lets a long id wrap after its separators. */
-const breakable = (text) => text.split(/(?<=[_/.]|::)(?=\w)/).map((part, i) => [i > 0 && h("wbr"), part]);
+const breakable = (text) =>
+  text.split(/(?<=[_/.]|::)(?=\w)/).map((part, i) => [i > 0 && h("wbr"), part]);
 
 /** A test of whether a text has every word of a search, in any letter case. */
 function searchFor(query = "") {

@@ -20,50 +20,104 @@ function standingOf(column, id) {
 
 const isBroken = (standing) => standing === STANDINGS.new || standing === STANDINGS.known;
 const standingTag = ({ kind, words }, count) =>
-  Object.assign(tag(kind, count === undefined ? words : `${number(count)} ${words}`), { title: "" });
+  Object.assign(tag(kind, count === undefined ? words : `${number(count)} ${words}`), {
+    title: "",
+  });
 
 /** How many of its cases say what. */
 function ruleEvidence(column, id) {
-  const words = { new: "new", known: "known", unsettled: "could not tell", held: "passed", skipped: "skipped" };
+  const words = {
+    new: "new",
+    known: "known",
+    unsettled: "could not tell",
+    held: "passed",
+    skipped: "skipped",
+  };
   const counts = column.rules.get(id);
-  const parts = Object.keys(words).filter((name) => counts[name]).map((name) => `${number(counts[name])} ${words[name]}`);
+  const parts = Object.keys(words)
+    .filter((name) => counts[name])
+    .map((name) => `${number(counts[name])} ${words[name]}`);
   return link("cases", { rule: id, adapter: column.name }, parts.join(", "));
 }
 
 function ruleResults({ q, show, adapter }) {
   const matches = searchFor(q);
-  const chosen = columns.filter((column) => column.rules.size && (!adapter || column.name === adapter));
+  const chosen = columns.filter(
+    (column) => column.rules.size && (!adapter || column.name === adapter),
+  );
   const standings = (rule) => chosen.map((column) => standingOf(column, rule.id)).filter(Boolean);
   const tests = {
     broken: (rule) => standings(rule).some(isBroken),
     unchecked: (rule) => standings(rule).every((standing) => standing === STANDINGS.skipped),
   };
   const test = Object.hasOwn(tests, show) ? tests[show] : (rule) => standings(rule).length > 0;
-  const rank = (rule) => Math.min(urgency("pass"), ...standings(rule).map(({ kind }) => (kind === "observed" ? 9 : urgency(kind))));
-  const found = [...rules.values()].filter((rule) => test(rule) && matches(`${rule.id} ${rule.text} ${rule.source ?? ""}`))
+  const rank = (rule) =>
+    Math.min(
+      urgency("pass"),
+      ...standings(rule).map(({ kind }) => (kind === "observed" ? 9 : urgency(kind))),
+    );
+  const found = [...rules.values()]
+    .filter((rule) => test(rule) && matches(`${rule.id} ${rule.text} ${rule.source ?? ""}`))
     .sort((a, b) => rank(a) - rank(b));
-  if (!found.length) return empty(rules.size ? "No rule matches." : "No case of these runs names a rule.");
-  const row = (rule) => h("tr",
-    h("th", { scope: "row" }, ruleLink(rule.id), h("div.muted", rule.text),
-      rule.unreachable && h("div", `No case can check it: ${rule.unreachable}`)),
-    chosen.map((column) => {
-      const standing = standingOf(column, rule.id);
-      const href = standing && address("cases", { rule: rule.id, adapter: column.name });
-      return h("td", mark(standing?.kind ?? "na", `${column.name}: ${standing?.words ?? "not checked"}`, href));
-    }));
+  if (!found.length)
+    return empty(rules.size ? "No rule matches." : "No case of these runs names a rule.");
+  const row = (rule) =>
+    h(
+      "tr",
+      h(
+        "th",
+        { scope: "row" },
+        ruleLink(rule.id),
+        h("div.muted", rule.text),
+        rule.unreachable && h("div", `No case can check it: ${rule.unreachable}`),
+      ),
+      chosen.map((column) => {
+        const standing = standingOf(column, rule.id);
+        const href = standing && address("cases", { rule: rule.id, adapter: column.name });
+        return h(
+          "td",
+          mark(standing?.kind ?? "na", `${column.name}: ${standing?.words ?? "not checked"}`, href),
+        );
+      }),
+    );
   return [
-    h("div.under", h("span", { role: "status" }, plural(found.length, "rule")),
-      h("p.legend", [...Object.values(STANDINGS), OBSERVED].map(({ kind, words }) => h("span", symbol(kind), words)))),
-    table({ label: "Rules by adapters", style: "grid", headings: ["Rule", ...chosen.map(columnHeading)], items: found, row }),
+    h(
+      "div.under",
+      h("span", { role: "status" }, plural(found.length, "rule")),
+      h(
+        "p.legend",
+        [...Object.values(STANDINGS), OBSERVED].map(({ kind, words }) =>
+          h("span", symbol(kind), words),
+        ),
+      ),
+    ),
+    table({
+      label: "Rules by adapters",
+      style: "grid",
+      headings: ["Rule", ...chosen.map(columnHeading)],
+      items: found,
+      row,
+    }),
   ];
 }
 
 function rulesView(settings) {
-  const shows = [["", "Rules that cases name"], ["broken", "Broken somewhere"], ["unchecked", "Not checked in these runs"]];
-  const controls = [searchBox(settings, "Search rules"), adapterChoice(settings), choice(settings, "show", shows)];
+  const shows = [
+    ["", "Rules that cases name"],
+    ["broken", "Broken somewhere"],
+    ["unchecked", "Not checked in these runs"],
+  ];
+  const controls = [
+    searchBox(settings, "Search rules"),
+    adapterChoice(settings),
+    choice(settings, "show", shows),
+  ];
   return [
     h("h1", "Rules"),
-    h("p.lead", "A rule is unsettled where one of its cases flaked, never ran, or went wrong for another reason."),
+    h(
+      "p.lead",
+      "A rule is unsettled where one of its cases flaked, never ran, or went wrong for another reason.",
+    ),
     filtered("rules", settings, controls, ruleResults),
   ];
 }
@@ -72,23 +126,45 @@ function ruleView({ id }) {
   const rule = rules.get(id);
   if (!rule) return notFound("rule", id);
   const having = columns.filter((column) => column.rules.has(id));
-  const against = [...defects.values()].filter((defect) => defect.issues.some((issue) => issue.rule === id));
+  const against = [...defects.values()].filter((defect) =>
+    defect.issues.some((issue) => issue.rule === id),
+  );
   const observed = observationRows().filter((row) => row.rule === id);
-  const row = (column) => cells(
-    driverLink(column), column.driver_version, standingTag(standingOf(column, id)), ruleEvidence(column, id));
+  const row = (column) =>
+    cells(
+      driverLink(column),
+      column.driver_version,
+      standingTag(standingOf(column, id)),
+      ruleEvidence(column, id),
+    );
   return [
     h("p.crumbs", link("rules", {}, "Rules")),
     h("h1.id", breakable(id)),
-    h("div.card", h("p.statement", rule.text || "This report does not have the rule's text."), facts([
-      ["Strength", { must: "Required", open: "Left open: observed, never failed" }[rule.strength]],
-      ["Specification", rule.specification],
-      ["Source", rule.source],
-      ["Unreachable", rule.unreachable],
-      ["Never run", rule.never_run],
-    ])),
-    section("On each driver", having.length
-      ? table({ label: "Drivers", headings: ["Adapter", "Driver version", "Rule", "Cases"], items: having, row })
-      : empty("No case of these runs checked it.")),
+    h(
+      "div.card",
+      h("p.statement", rule.text || "This report does not have the rule's text."),
+      facts([
+        [
+          "Strength",
+          { must: "Required", open: "Left open: observed, never failed" }[rule.strength],
+        ],
+        ["Specification", rule.specification],
+        ["Source", rule.source],
+        ["Unreachable", rule.unreachable],
+        ["Never run", rule.never_run],
+      ]),
+    ),
+    section(
+      "On each driver",
+      having.length
+        ? table({
+            label: "Drivers",
+            headings: ["Adapter", "Driver version", "Rule", "Cases"],
+            items: having,
+            row,
+          })
+        : empty("No case of these runs checked it."),
+    ),
     against.length > 0 && section("Known defects", defectTable(against, 50)),
     observed.length > 0 && section("Observations", observationTable(observed)),
     having.length > 0 && section("Cases", caseResults({ rule: id })),

@@ -1,7 +1,11 @@
 // The pieces that several views share.
 
 const SYMBOLS = { ...report.symbols, na: "–" };
-const WORDS = { ...Object.fromEntries(KINDS.map((kind) => [kind, kind])), notrun: "not run", na: "n/a" };
+const WORDS = {
+  ...Object.fromEntries(KINDS.map((kind) => [kind, kind])),
+  notrun: "not run",
+  na: "n/a",
+};
 const MEANINGS = {
   new: "It went wrong, and no known issue says so",
   notrun: "The run ended first",
@@ -14,9 +18,12 @@ const MEANINGS = {
 };
 
 const symbol = (kind) => h(`span.symbol.${kind}`, { "aria-hidden": "true" }, SYMBOLS[kind]);
-const tag = (kind, ...text) => h(`span.tag.${kind}`, { title: MEANINGS[kind] }, symbol(kind), h("span", text));
+const tag = (kind, ...text) =>
+  h(`span.tag.${kind}`, { title: MEANINGS[kind] }, symbol(kind), h("span", text));
 const describeCounts = (counts) =>
-  KINDS.filter((kind) => counts[kind]).map((kind) => `${number(counts[kind])} ${WORDS[kind]}`).join(", ");
+  KINDS.filter((kind) => counts[kind])
+    .map((kind) => `${number(counts[kind])} ${WORDS[kind]}`)
+    .join(", ");
 
 /** Such as "new crash", "known fail" or "pass". */
 const describeOutcome = ({ kind, status }) =>
@@ -24,11 +31,17 @@ const describeOutcome = ({ kind, status }) =>
 const outcomeTag = (outcome) => tag(outcome.kind, describeOutcome(outcome));
 
 const countTags = (counts) =>
-  h("span.tags", KINDS.map((kind) => counts[kind] > 0 && tag(kind, `${number(counts[kind])} ${WORDS[kind]}`)));
+  h(
+    "span.tags",
+    KINDS.map((kind) => counts[kind] > 0 && tag(kind, `${number(counts[kind])} ${WORDS[kind]}`)),
+  );
 
 function bar(counts) {
   const parts = KINDS.filter((kind) => counts[kind]);
-  return h("span.bar", parts.map((kind) => h(`span.${kind}`, { style: `flex-grow:${counts[kind]}` })));
+  return h(
+    "span.bar",
+    parts.map((kind) => h(`span.${kind}`, { style: `flex-grow:${counts[kind]}` })),
+  );
 }
 
 /** A square in a grid of results, which leads to them. */
@@ -39,7 +52,8 @@ function mark(kind, label, href, glyph = SYMBOLS[kind]) {
 
 const caseLink = (id, column, text = id) =>
   h("a.id", { href: address("case", { id, adapter: column?.name }) }, breakable(text));
-const driverLink = (column) => h("a.id", { href: address("driver", { id: column.name }) }, breakable(column.name));
+const driverLink = (column) =>
+  h("a.id", { href: address("driver", { id: column.name }) }, breakable(column.name));
 const ruleLink = (id) => h("a.id", { href: address("rule", { id }) }, breakable(id));
 
 function columnHeading(column) {
@@ -47,13 +61,19 @@ function columnHeading(column) {
   const reported = column.driver_version ?? "";
   const version = reported.replace(/.*Mesa /, "").match(/\d+(\.\d+)+/)?.[0] ?? reported;
   const title = [column.name, column.device, column.driver_version].filter(Boolean).join("\n");
-  return h("th.adapter", { scope: "col" },
-    h("a", { href: address("driver", { id: column.name }), title, "aria-label": column.name },
+  return h(
+    "th.adapter",
+    { scope: "col" },
+    h(
+      "a",
+      { href: address("driver", { id: column.name }), title, "aria-label": column.name },
       h("small", backend),
       h("b", driver),
       h("small", joined([device.join("/"), version], " · ")),
       column.env && h("small.env", column.env),
-      column.stale && h("small.stale", { title: `From ${column.started}` }, "older run")));
+      column.stale && h("small.stale", { title: `From ${column.started}` }, "older run"),
+    ),
+  );
 }
 
 const section = (title, ...content) => h("section", h("h2", title), content);
@@ -61,16 +81,28 @@ const empty = (text) => h("p.empty", text);
 
 /** A frame that scrolls a wide table, and says so, since a phone shows no scroll bar. */
 function scrolling(table, label) {
-  const frame = h("div.scroll", { tabindex: 0, role: "region", "aria-label": label }, table);
+  const frame = h("div.scroll", { role: "region", "aria-label": label }, table);
   const hint = h("div.hint", { hidden: true }, "Scroll sideways for more →");
-  new ResizeObserver(() => (hint.hidden = frame.scrollWidth <= frame.clientWidth + 1)).observe(frame);
+  const observer = new ResizeObserver(() => {
+    const wide = table.offsetWidth > frame.clientWidth + 1;
+    hint.hidden = !wide;
+    frame.classList.toggle("wide", wide);
+  });
+  observer.observe(table);
+  observer.observe(frame);
   return [hint, frame];
 }
 
 /** Rows of a name and its value, less those with no value. */
 function facts(pairs) {
   const present = pairs.filter(([, value]) => value && value.length !== 0);
-  return present.length > 0 && h("dl.facts", present.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return (
+    present.length > 0 &&
+    h(
+      "dl.facts",
+      present.map(([name, value]) => [h("dt", name), h("dd", value)]),
+    )
+  );
 }
 
 /** Renders the first items into `parent`, and returns a button that adds more. */
@@ -104,7 +136,11 @@ function table({ label, headings, items, row, style = "list", step = 100 }) {
   return [scrolling(h(`table.${style}${density}`, h("thead", h("tr", head)), body), label), more];
 }
 
-const cells = (...contents) => h("tr", contents.map((content) => h("td", content)));
+const cells = (...contents) =>
+  h(
+    "tr",
+    contents.map((content) => h("td", content)),
+  );
 
 function copyable(text) {
   const code = h("pre", text);
@@ -120,7 +156,8 @@ function copyable(text) {
   return h("div.copyable", code, h("button", { type: "button", onclick: copy }, "Copy"));
 }
 
-const fold = (summary, content, open = false) => h("details.fold", { open }, h("summary", summary), content);
+const fold = (summary, content, open = false) =>
+  h("details.fold", { open }, h("summary", summary), content);
 
 /** Controls whose values live in the address, and the results that they narrow. */
 function filtered(view, settings, controls, results) {
@@ -139,12 +176,22 @@ function filtered(view, settings, controls, results) {
     if (target.type !== "search" || cases.length < 5000) update();
     else timer = setTimeout(() => form.isConnected && update(), 200);
   };
-  const form = h("form.filters", { role: "search", oninput: soon, onsubmit: (e) => e.preventDefault() }, controls);
+  const form = h(
+    "form.filters",
+    { role: "search", oninput: soon, onsubmit: (e) => e.preventDefault() },
+    controls,
+  );
   return [form, output];
 }
 
 const searchBox = (settings, hint) =>
-  h("input", { type: "search", name: "q", value: settings.q, placeholder: hint, "aria-label": hint });
+  h("input", {
+    type: "search",
+    name: "q",
+    value: settings.q,
+    placeholder: hint,
+    "aria-label": hint,
+  });
 
 const checkBox = (settings, name, label) =>
   h("label", h("input", { type: "checkbox", name, checked: Boolean(settings[name]) }), label);
@@ -152,12 +199,25 @@ const checkBox = (settings, name, label) =>
 /** `options` are pairs of a value and its text. The first stands for no choice. */
 function choice(settings, name, options) {
   const chosen = settings[name] ?? "";
-  const all = options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]];
-  return h("select", { name, "aria-label": name },
-    all.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  const all = options.some(([value]) => value === chosen)
+    ? options
+    : [...options, [chosen, chosen]];
+  return h(
+    "select",
+    { name, "aria-label": name },
+    all.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 const notFound = (what, id) => [
   h("h1", `No such ${what}`),
-  h("p", "This report has no ", what, " ", h("code", id ?? ""), ". ", link("", {}, "Back to the matrix")),
+  h(
+    "p",
+    "This report has no ",
+    what,
+    " ",
+    h("code", id ?? ""),
+    ". ",
+    link("", {}, "Back to the matrix"),
+  ),
 ];
