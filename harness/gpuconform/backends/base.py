@@ -97,5 +97,11 @@ class Runtime(ABC):
         """
         return {}
 
+    def watch_suite(self) -> None:  # noqa: B027
+        """Look, after each case, for devices that a suite opened where no patch could see it.
+
+        It calls `pin`'s `opened`, or raises WrongDevice. It is cheap, and loads no driver.
+        """
+
     def check_suite_devices(self) -> None:  # noqa: B027
         """Raise if a device that a user's suite opened, and still holds, no longer works."""

@@ -6,19 +6,26 @@ import functools
 import importlib
 from pathlib import Path
 
-from gpuconform.backends.base import Backend
+from gpuconform.backends.base import Backend, Unavailable
 from gpuconform.model.exits import CommandError
 
 ENTRY_POINT_GROUP = "gpuconform.backends"
 
 
 @functools.cache
+def _own_backends() -> dict[str, Backend]:
+    return {
+        backend.name: backend
+        for spec in sorted(Path(__file__).parent.glob("*/spec.py"))
+        for backend in importlib.import_module(f"{__package__}.{spec.parent.name}.spec").BACKENDS
+    }
+
+
+@functools.cache
 def all_backends() -> dict[str, Backend]:
     from importlib.metadata import entry_points
 
-    found: list[Backend] = []
-    for spec in sorted(Path(__file__).parent.glob("*/spec.py")):
-        found += importlib.import_module(f"{__package__}.{spec.parent.name}.spec").BACKENDS
+    backends = dict(_own_backends())
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
             backend = entry.load()
@@ -26,5 +33,14 @@ def all_backends() -> dict[str, Backend]:
             raise CommandError(f"the backend {entry.value} does not load: {error!r}") from error
         if not isinstance(backend, Backend):
             raise CommandError(f"the entry point {entry.value} is not a Backend")
-        found.append(backend)
-    return {backend.name: backend for backend in found}
+        if backends.setdefault(backend.name, backend) is not backend:
+            raise CommandError(f"{entry.value} adds a second backend named {backend.name!r}")
+    return backends
+
+
+def find_backend(name: str) -> Backend:
+    """Looks through the installed packages only for a name that is not one of ours."""
+    backend = _own_backends().get(name) or all_backends().get(name)
+    if backend is None:
+        raise Unavailable(f"the package that adds the backend {name} is not installed here")
+    return backend

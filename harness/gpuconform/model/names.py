@@ -10,6 +10,9 @@ DISCOVER_CASE = "<discover>"
 EXIT_CASE = "<exit>"
 NO_DEVICE = "-"
 
+#: How piglit (`spec@group@test`) and dEQP (`dEQP-VK.group.test`) name a test's group.
+_IMPORTED_GROUP = re.compile(r"[^@/]+(@[^@]+)?(?=@)|[^./]+(\.[^./]+)?(?=\.)")
+
 
 def slug(text: str) -> str:
     """Turn a name that a driver reports into one part of an adapter id."""
@@ -60,7 +63,9 @@ def case_selected(selector: str, case: str) -> bool:
 
 def suite_of(case: str) -> str:
     """The matrix row of a case: its file's folder, or the file where it has none."""
-    path = case.partition("::")[0]
+    path, separator, _ = case.partition("::")
+    if not separator and not path.endswith(".py") and (group := _IMPORTED_GROUP.match(path)):
+        return group[0]
     return path.rpartition("/")[0] or path
 
 

@@ -41,6 +41,7 @@ class CaseContext:
         self.settle = settle
         self.observations: dict[str, str] = {}
         self.subcase: str | None = None
+        self.stops_at_failure = False
 
     def observe(self, name: str, value: str) -> None:
         self.observations[name] = value
@@ -66,6 +67,8 @@ class CaseContext:
             except SUBCASE_ERRORS as error:
                 if isinstance(error, pytest.skip.Exception):
                     skips.append(describe_error(error))
+                elif self.stops_at_failure:
+                    raise
                 else:
                     failures[name] = describe_error(error)
                 self.subcase_ended(name, error)

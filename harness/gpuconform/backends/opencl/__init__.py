@@ -1,0 +1,1 @@
+"""OpenCL, through pyopencl and its ICD loader."""

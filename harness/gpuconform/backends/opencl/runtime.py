@@ -1,0 +1,153 @@
+"""Lists and opens the devices of the OpenCL driver that the loader was narrowed to."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import importlib
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from gpuconform.backends.base import Runtime, Unavailable, WrongDevice
+from gpuconform.backends.opencl.pinning import pin_pyopencl
+from gpuconform.model.device import DeviceInfo, Source, Target
+
+if TYPE_CHECKING:
+    from gpuconform.testing.gpu import Gpu
+
+_LIMITS = (
+    "address_bits",
+    "global_mem_size",
+    "local_mem_size",
+    "max_compute_units",
+    "max_constant_args",
+    "max_constant_buffer_size",
+    "max_mem_alloc_size",
+    "max_parameter_size",
+    "max_work_group_size",
+    "mem_base_addr_align",
+)
+
+
+class OpenClRuntime(Runtime):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._pinned: Callable[[], Any] | None = None
+        self._in_use = False
+
+    def prepare(self) -> None:
+        importlib.import_module("pyopencl")
+        if "gpuconform.testing.gpu" in sys.modules:
+            importlib.import_module("gpuconform.backends.opencl.device")
+
+    def list_devices(self) -> list[DeviceInfo]:
+        devices = _all_devices()
+        if not devices and self.source.library:
+            try:
+                ctypes.CDLL(self.source.library)
+            except OSError as error:
+                raise Unavailable(f"its library does not load: {error}") from None
+        return [_describe(device, index) for index, device in enumerate(devices)]
+
+    def try_device(self, adapter: Target) -> None:
+        import pyopencl as cl
+
+        device = self._device(adapter)
+        # PoCL links each kernel for the CPU with ld, and without it runs nothing and says nothing.
+        links = device.platform.name == "Portable Computing Language" and adapter.is_cpu
+        if links and sys.platform == "linux" and not shutil.which("ld"):
+            raise Unavailable("PoCL needs the linker 'ld' on PATH (Debian: binutils)")
+        cl.CommandQueue(cl.Context([device])).finish()
+
+    def open(self, adapter: Target) -> Gpu:
+        from gpuconform.backends.opencl.device import open_gpu
+
+        return open_gpu(adapter, self._device(adapter))
+
+    def pin(
+        self, adapter: Target, opened: Callable[[], None]
+    ) -> Mapping[str, Callable[[ModuleType], None]]:
+        def note_use() -> None:
+            self._in_use = True
+            opened()
+
+        def patch(cl: ModuleType) -> None:
+            self._pinned = pin_pyopencl(
+                cl, adapter, lambda found: _choose(adapter, found), note_use
+            )
+
+        return {"pyopencl": patch}
+
+    def check_suite_devices(self) -> None:
+        if self._in_use and self._pinned:
+            import pyopencl as cl
+
+            queue = cl.CommandQueue(cl.Context([self._pinned()]))
+            buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)
+            cl.enqueue_copy(queue, buffer, bytes(4))
+            queue.finish()
+
+    def _device(self, adapter: Target) -> Any:
+        importlib.import_module("pyopencl")
+        return self._pinned() if self._pinned else _choose(adapter, _all_devices())
+
+
+def _all_devices() -> list[Any]:
+    import pyopencl as cl
+
+    try:
+        platforms = cl.get_platforms()
+    except cl.Error:
+        return []
+    devices = []
+    for platform in dict.fromkeys(platforms):
+        with contextlib.suppress(cl.Error):
+            devices += platform.get_devices()
+    return devices
+
+
+def _choose(adapter: Target, found: list[Any]) -> Any:
+    wanted = adapter.device
+    if wanted.index < len(found):
+        seen = _describe(found[wanted.index], wanted.index)
+        facts = ("name", "driver", "driver_version", "location")
+        if all(getattr(seen, fact) == getattr(wanted, fact) for fact in facts):
+            return found[wanted.index]
+    offered = "; ".join(f"{device.name} on {device.platform.name}" for device in found)
+    raise WrongDevice(f"pinned to {adapter.id}, but OpenCL offers {offered or 'no device'}")
+
+
+def _describe(device: Any, index: int) -> DeviceInfo:
+    import pyopencl as cl
+
+    name, platform = device.name.strip(), device.platform.name.strip()
+    limits = {key.replace("_", "-"): int(getattr(device, key)) for key in _LIMITS}
+    for axis, size in zip("xyz", device.max_work_item_sizes, strict=False):
+        limits[f"max-work-item-size-{axis}"] = int(size)
+    return DeviceInfo(
+        name=name,
+        driver=platform,
+        driver_version=device.driver_version.strip(),
+        # rusticl calls llvmpipe a GPU in some versions.
+        is_cpu=bool(device.type & cl.device_type.CPU) or name.startswith("llvmpipe"),
+        index=index,
+        location=_location(device),
+        limits=limits,
+        features=sorted(device.extensions.split()),
+        versions={"pyopencl": cl.VERSION_TEXT, "opencl": device.version.strip()},
+        aliases=[platform],
+    )
+
+
+def _location(device: Any) -> str:
+    import pyopencl as cl
+
+    with contextlib.suppress(cl.Error, AttributeError):
+        if "cl_nv_device_attribute_query" in device.extensions:
+            return f"{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv:02x}"
+        if "cl_amd_device_attribute_query" in device.extensions:
+            return f"{device.topology_amd.bus & 0xFF:02x}:{device.topology_amd.device:02x}"
+    return ""

@@ -1,0 +1,71 @@
+"""Finish a run that was interrupted, with the arguments that it had."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+import msgspec
+
+from gpuconform.catalog.known import load_known_issues
+from gpuconform.cli import options as shared
+from gpuconform.cli.finish import finish_run, load_writers_meanwhile
+from gpuconform.model.exits import CommandError, Exit
+from gpuconform.model.records import Plan
+from gpuconform.report.progress import say, shown_progress
+from gpuconform.results.folder import locked
+from gpuconform.results.journal import cut_torn_line, journal_path
+from gpuconform.results.run import Run, load_run
+from gpuconform.runner import sitting
+from gpuconform.runner.settings import Settings
+from gpuconform.runner.suite import session_job
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path, help="the run's folder")
+
+
+def main(options: argparse.Namespace) -> int:
+    journal = journal_path(options.folder)
+    with locked(journal):
+        run = load_run(journal)
+        settings = _settings_of(run)
+        files = [Path(settings.cwd or ".", file) for file in settings.expect]
+        issues = load_known_issues(files, builtin=settings.builtin_expect)
+        if run.end and run.end.exit is not None and _is_over(run):
+            say("This run has already finished.")
+            return finish_run(run, settings, issues, Exit(run.end.exit))
+        if settings.cwd and not Path(settings.cwd).is_dir():
+            raise CommandError(f"cannot resume: the run started in {settings.cwd}, which is gone")
+        shared.find_python(settings.python)
+        job = session_job(settings)
+        cut_torn_line(journal)
+        header = sitting.run_header(settings, run.headers[0].args)
+        header.resumed = True
+        with shown_progress() as progress:
+            load_writers_meanwhile()
+            for (env, adapter), results in run.results.items():
+                progress.carry_over(
+                    Plan(adapter=adapter, env=env, cases=list(results)), results.values()
+                )
+            status = sitting.sit(run, header, settings, job, issues, progress)
+    return finish_run(run, settings, issues, status)
+
+
+def _is_over(run: Run) -> bool:
+    """It is complete, or --maxfail ended it as asked."""
+    return run.complete or (run.end is not None and run.end.exit == Exit.NEW_RESULTS)
+
+
+def _settings_of(run: Run) -> Settings:
+    stored = run.headers[0].settings.get("run")
+    if stored is None:
+        raise CommandError(
+            f"cannot resume {run.folder}: it was merged, imported or run on other hosts"
+        )
+    try:
+        return msgspec.convert(stored, Settings).with_home_expanded()
+    except msgspec.ValidationError as error:
+        raise CommandError(
+            f"cannot resume {run.folder}: its settings are damaged: {error}"
+        ) from None

@@ -1,0 +1,82 @@
+"""What the supervisor tells a child process. Each travels as a JSON file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gpuconform.model.device import Source, Target
+
+#: Names the folder for caches that outlive a run.
+CACHE_VARIABLE = "GPUCONFORM_CACHE_DIR"
+
+#: Starts each message on the channel, and each boundary in the output. A test does not know the
+#: token that follows, so nothing that it writes can pass for either.
+MESSAGE_MARK = b"\x1e"
+
+#: The id of trouble that a case with subcases has outside any of them.
+OUTSIDE_SUBCASES = "<case>"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """The work of one process: to probe `source`, or to be a pytest session on `target`."""
+
+    token: str = ""
+    #: The path of the channel file. The stack goes beside it.
+    channel: str = ""
+    supervisor: int = 0
+    timeout: float
+
+    source: Source | None = None
+    #: A probe starts with this device, because an earlier one died on the one before.
+    first_device: int = 0
+
+    #: None in a session that only looks at which APIs a suite uses.
+    target: Target | None = None
+    pytest_args: list[str] = field(default_factory=list)
+    #: The folders of the built-in suites to run, by name. Empty for a user's suite.
+    suites: dict[str, str] = field(default_factory=dict)
+    #: Files that killed an earlier process while it collected.
+    fatal_files: list[str] = field(default_factory=list)
+    temp_folder: str = ""
+    subcase: str | None = None
+    hazardous: bool = False
+    exhaust: bool = False
+    may_fork: bool = False
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Job:
+        source, target = fields.pop("source"), fields.pop("target")
+        return cls(
+            source=source and Source(**source), target=target and Target.from_dict(target), **fields
+        )
+
+
+class Step(NamedTuple):
+    case: str
+    #: In a sweep, go on after this subcase, which ended the last worker.
+    after: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """What one worker does in its life."""
+
+    steps: list[Step]
+    #: It repeats cases to explain a result, and has its device to itself.
+    replay: bool = False
+    #: Open the device first, to see whether it still opens.
+    open_device: bool = False
+    stop_on_failure: bool = False
+    #: Seconds to wait after the last case, for a death that arrives late.
+    linger: float = 0.0
+    #: Leave through pytest's and Python's own exit, to see whether that survives.
+    clean_exit: bool = False
+    #: Wait before each case until its `start` is on the disk.
+    sync: bool = False
+    channel: str = ""
+
+
+def stack_path(channel: str) -> str:
+    return f"{channel}.stack"

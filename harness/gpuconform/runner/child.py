@@ -1,0 +1,195 @@
+"""One child process, watched under the supervisor's clock."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from gpuconform.model import messages
+from gpuconform.model.exits import CommandError, Exit
+from gpuconform.model.job import Job, Order
+from gpuconform.runner.channel import Channel
+from gpuconform.runner.deaths import Death
+from gpuconform.runner.output import Output
+from gpuconform.runner.workspace import Stopped, Workspace
+
+if sys.platform == "win32":
+    from gpuconform.runner.windows import ProcessTree
+else:
+    from gpuconform.runner.posix import ProcessTree, kill_group
+
+_BOOT = Path(__file__).parent.parent / "worker" / "boot.py"
+
+#: Past its deadline, a child has this long to write its stack.
+_STACK_GRACE = 0.35
+#: Starting Python and importing a binding is no step of a driver's, so a short --timeout spares it.
+_START_UP_SECONDS = 20.0
+#: A process that is stuck in the kernel cannot be killed, and is not waited for beyond this.
+_KILL_SECONDS = 5.0
+#: Messages are read in batches: waking for each would take the core that a software driver needs.
+_POLL_SECONDS = (0.001, 0.02)
+_FLOOD_BYTES = 32 << 10
+_SMALLEST_FREE_SPACE = 1 << 20
+
+#: These start no step, so a test cannot put off its deadline with them.
+_WITHIN_STEP = (messages.Observed, messages.Opened)
+
+
+class Child:
+    """A probe, or a pytest session. A session that forks runs one worker after another."""
+
+    def __init__(self, workspace: Workspace, job: Job, environ: Mapping[str, str]) -> None:
+        self._workspace = workspace
+        self.output = Output(workspace.token)
+        self._own = self._channel = Channel(workspace.new_path("channel"), workspace.token)
+        job = replace(
+            job, token=workspace.token, channel=str(self._own.path), supervisor=os.getpid()
+        )
+        self._files = [self._write(job)]
+        command = [workspace.python, "-u", str(_BOOT), str(self._files[0])]
+        self._tree = ProcessTree(command, environ, workspace.cwd)
+        self._process = self._tree.process
+        self._forked: int | None = None
+        self._forked_status: int | None = None
+        self._patience = _START_UP_SECONDS
+        #: How the last watch ended.
+        self.death: Death | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def give(self, order: Order, *, fork: bool) -> None:
+        if fork:
+            self._channel = Channel(self._workspace.new_path("channel"), self._workspace.token)
+        self._forked = self._forked_status = None
+        self._files.append(self._write(replace(order, channel=str(self._channel.path))))
+        self.say(str(self._files[-1]))
+
+    def say(self, line: str) -> None:
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError):  # it has died, which the watch will find
+            self._process.stdin.write(f"{line}\n".encode())
+
+    def allow(self, seconds: float) -> None:
+        """Give the step that has just begun at least this long."""
+        self._patience = seconds
+
+    def watch(self) -> Iterator[list[messages.AnyMessage]]:
+        """Yield messages in batches until the process ends or is killed, then set `death`.
+
+        The output that came before a message has been read by the time that it is yielded.
+        """
+        self.death = None
+        timeout, pause = self._workspace.timeout, _POLL_SECONDS[0]
+        step_began, killed_at = time.monotonic(), None
+        while True:
+            returncode = self._returncode()
+            now = time.monotonic()
+            batch = self._channel.read()
+            flooded = self._read_output()
+            if not all(isinstance(message, _WITHIN_STEP) for message in batch):
+                self._patience = 0.0
+                yield batch
+                step_began = time.monotonic()
+            elif batch:
+                yield batch
+            if returncode is not None and not self._channel.caught_up:
+                continue
+            if returncode is not None or (killed_at and now > killed_at + _KILL_SECONDS):
+                break
+            if self._workspace.stop.is_set():
+                raise Stopped
+            if not killed_at and now > step_began + max(timeout, self._patience) + _STACK_GRACE:
+                killed_at = now
+                self._kill_worker()
+            if not flooded and self._channel.caught_up:
+                time.sleep(pause)
+                busy_for = now - step_began if len(batch) < 8 else 1.0
+                pause = min(max(busy_for / 20, _POLL_SECONDS[0]), _POLL_SECONDS[1])
+        self.death = Death(None if killed_at else returncode, timeout, self._channel.stack())
+        if returncode is None or self._forked_status is None:
+            self._tree.kill()
+        self._end_order()
+        self._check_disk()
+
+    def close(self, *, gently: bool = False) -> None:
+        """`gently` first lets a waiting session clean up after its suite."""
+        assert self._process.stdin is not None and self._process.stdout is not None
+        if self._channel is not self._own:
+            self._returncode()
+            self._kill_worker()
+        elif gently:
+            self._process.stdin.close()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(2)
+        self._tree.kill()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_KILL_SECONDS)
+        self._process.stdin.close()
+        self._process.stdout.close()
+        self._end_order()
+        self._own.close()
+
+    def _write(self, content: Job | Order) -> Path:
+        path = self._workspace.new_path("json")
+        try:
+            data = msgspec.json.encode(content)
+        except UnicodeEncodeError:  # a path that is not UTF-8
+            import json
+
+            data = json.dumps(msgspec.to_builtins(content)).encode()
+        path.write_bytes(data)
+        return path
+
+    def _returncode(self) -> int | None:
+        """A death is learnt from the exit, never from a pipe, which a grandchild may hold open."""
+        own_status = self._process.poll()
+        if self._channel is not self._own:
+            for message in self._own.read():
+                if isinstance(message, messages.Forked):
+                    self._forked = message.pid
+                elif isinstance(message, messages.Ended):
+                    self._forked_status = message.returncode
+            if own_status is not None:
+                self._kill_worker()
+        return own_status if self._forked_status is None else self._forked_status
+
+    def _kill_worker(self) -> None:
+        if self._forked is None:
+            self._tree.kill()
+        elif self._forked_status is None and sys.platform != "win32":
+            kill_group(self._forked)
+
+    def _read_output(self) -> bool:
+        size = 0
+        for _ in range(16):  # enough to empty any pipe, and an end to an endless flood
+            if not (data := self._tree.read()):
+                break
+            self.output.feed(data)
+            size += len(data)
+        return size > _FLOOD_BYTES
+
+    def _end_order(self) -> None:
+        if self._channel is not self._own:
+            self._channel.close()
+            self._channel = self._own
+        while self._files:
+            with contextlib.suppress(OSError):
+                self._files.pop().unlink()
+
+    def _check_disk(self) -> None:
+        """A child that cannot write to its channel dies, and no case is to blame for that."""
+        import shutil
+
+        if shutil.disk_usage(self._workspace.folder).free < _SMALLEST_FREE_SPACE:
+            folder = self._workspace.folder.parent
+            raise CommandError(f"the disk is full: no room in {folder}", Exit.INCOMPLETE)

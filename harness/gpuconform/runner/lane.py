@@ -1,0 +1,129 @@
+"""One adapter's part of a run: its plan, then its campaign."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from gpuconform.model.job import Job
+from gpuconform.model.names import case_selected, shard_of
+from gpuconform.model.records import Plan
+from gpuconform.model.status import Status
+from gpuconform.results.verdicts import Judge
+from gpuconform.runner import sessions
+from gpuconform.runner.bench import AdapterGone
+from gpuconform.runner.campaign import Campaign, Policy
+from gpuconform.runner.discovery import Finding
+from gpuconform.runner.recorder import Books, Recorder
+from gpuconform.runner.resumption import Progressed
+from gpuconform.runner.sharing import Turns
+from gpuconform.runner.workers import Workers
+from gpuconform.runner.workspace import Workspace
+
+
+class Lane:
+    def __init__(
+        self,
+        finding: Finding,
+        job: Job,
+        judge: Judge,
+        books: Books,
+        workspace: Workspace,
+        turns: Turns,
+        other_apis: Collection[str],
+    ) -> None:
+        self.adapter = finding.record
+        self.recorder = Recorder(books, self.adapter.id, judge, workspace.stop, other_apis)
+        self.collection = sessions.Collection()
+        #: The cases that --case selects, before sharding.
+        self.selected: list[str] = []
+        self.plan = Plan(adapter=self.adapter.id, env=books.settings.env)
+        #: On Linux a child dies with the thread that started it, so a lane keeps to one.
+        self.thread = ThreadPoolExecutor(1)
+        self._device = finding.physical_device
+        self._judge = judge
+        self._books = books
+        self._settings = books.settings
+        self._turns = turns
+        self._stop = workspace.stop
+        self._sessions = sessions.Sessions(
+            workspace, replace(job, target=finding.target), spares=turns.jobs > 1
+        )
+
+    def collect(self) -> None:
+        with self._turns.take(self._device):
+            found = self.collection = self._sessions.collect()
+        selectors, shard = self._settings.cases, self._settings.shard
+        self.selected = [case for case in found.results if _file_matters(case, selectors)]
+        self.selected += [
+            case
+            for case in found.cases
+            if not selectors or any(case_selected(selector, case) for selector in selectors)
+        ]
+        self.plan.digest = found.digest
+        self.plan.cases = [
+            case for case in self.selected if not shard or shard_of(case, shard[1]) == shard[0]
+        ]
+
+    def run(self, earlier: Progressed) -> None:
+        settings, found = self._settings, self.collection
+        isolated = set(found.isolated)
+        for result in earlier.took_the_machine_down:
+            self.recorder.final(result)
+        cases = []
+        for case in self.plan.cases:
+            result = self.recorder.latest(case)
+            if result is None or result.status is not Status.NOTRUN:
+                continue
+            if case in found.other_apis:
+                self.recorder.other_api(found.results[case], found.other_apis[case])
+            elif case in found.results:
+                self.recorder.final(found.results[case])
+            else:
+                cases.append(case)
+        if self._turns.jobs > 1:
+            # They wait for the other adapters of their device, which should hold up nothing else.
+            cases.sort(key=isolated.__contains__)
+        workers = Workers(
+            self._sessions,
+            self.recorder,
+            self._turns,
+            self._device,
+            isolated,
+            builtin=settings.builtin,
+            first_number=earlier.last_worker + 1,
+        )
+        try:
+            Campaign(workers, self._judge, self.recorder, self._policy(isolated)).run(
+                cases, earlier.suspects
+            )
+        except AdapterGone as gone:
+            self.recorder.close(f"the adapter was given up: {gone}")
+            self._books.note(f"given up: {gone}", self.adapter.id, incomplete=True)
+        finally:
+            self.recorder.flush()
+        if cases and not self._sessions.opened and not settings.builtin:
+            warning = "warning: the suite opened no device here, so its results say nothing of it"
+            self._books.note(warning, self.adapter.id)
+        self.close()
+        self._books.progress.finished(self.recorder.column)
+
+    def close(self) -> None:
+        self._sessions.close(gently=not (self._settings.builtin or self._stop.is_set()))
+
+    def _policy(self, isolated: set[str]) -> Policy:
+        settings = self._settings
+        policy = Policy(isolated, bool(settings.maxfail), max(600.0, 20 * settings.timeout))
+        if settings.confirm_time is not None:
+            return replace(policy, budget_seconds=settings.confirm_time, budget_factor=0.0)
+        return policy
+
+
+def _file_matters(file: str, selectors: list[str]) -> bool:
+    """Whether a file that could not be collected may have held a selected case."""
+    return (
+        not selectors
+        or file.endswith(("conftest.py", sessions.COLLECT_CASE))
+        or any(case_selected(s, file) or case_selected(file, s) for s in selectors)
+    )

@@ -1,0 +1,92 @@
+"""What a journal says of where its run had got to."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from gpuconform.model.exits import CommandError
+from gpuconform.model.job import Step
+from gpuconform.model.names import EXIT_CASE
+from gpuconform.model.records import Adapter, End, Plan, Result, RunRecord, Start, Suspect
+from gpuconform.model.status import Status
+from gpuconform.results.journal import journal_path, read_records
+from gpuconform.results.run import Run
+from gpuconform.runner.trials import Trial
+
+
+@dataclass
+class Progressed:
+    """Of one adapter."""
+
+    plan: Plan | None = None
+    last_worker: int = 0
+    #: Results that were never confirmed.
+    suspects: list[Trial] = field(default_factory=list)
+    #: Results for cases that have had their one more try.
+    took_the_machine_down: list[Result] = field(default_factory=list)
+
+
+def read_progress(run: Run) -> defaultdict[str, Progressed]:
+    progress: defaultdict[str, Progressed] = defaultdict(Progressed)
+    companies: defaultdict[tuple[str, int], list[Step]] = defaultdict(list)
+    suspects: dict[tuple[str, str], Suspect] = {}
+    running: dict[str, str] = {}
+    cut_off: Counter[tuple[str, str]] = Counter()
+    for record in read_records(journal_path(run.folder)):
+        if isinstance(record, Plan):
+            progress[record.adapter].plan = record
+        elif isinstance(record, Start):
+            progress[record.adapter].last_worker = record.worker
+            companies[record.adapter, record.worker].append(Step(record.case))
+            running[record.adapter] = record.case
+        elif isinstance(record, Suspect | Result):
+            running.pop(record.adapter, None)
+            if isinstance(record, Suspect):
+                suspects[record.adapter, record.result.case] = record
+        elif isinstance(record, End):
+            running.clear()  # the supervisor lived to say so, so no case ended it
+        elif isinstance(record, RunRecord):
+            cut_off.update(running.items())
+            running.clear()
+    cut_off.update(running.items())
+    for result in run.all_results():
+        key = (result.adapter, result.case)
+        if cut_off[key] > 1 and (result.status is Status.NOTRUN or result.provisional):
+            message = "the whole run ended twice while it was running: it may take the machine down"
+            progress[result.adapter].took_the_machine_down.append(
+                replace(result, status=Status.CRASH, message=message, subcases=[], confirmed=True)
+            )
+        elif result.provisional and key in suspects:
+            company = companies[result.adapter, suspects[key].worker]
+            step = Step(result.case)
+            at = (
+                company.index(step)
+                if result.case != EXIT_CASE and step in company
+                else len(company)
+            )
+            trial = Trial(
+                replace(result, confirmed=None), elapsed=1.0, company=company, position=at
+            )
+            progress[result.adapter].suspects.append(trial)
+    return progress
+
+
+def check_same_adapters(before: list[Adapter], now: list[Adapter]) -> None:
+    usable = {adapter.id: adapter for adapter in now if adapter.usable}
+    for old in before:
+        new = usable.get(old.id)
+        if new is None:
+            raise CommandError(f"cannot resume: {old.id} is no longer usable")
+        was, is_now = ({"driver": one.driver_version, **one.versions} for one in (old, new))
+        for layer in was.keys() | is_now.keys():
+            if was.get(layer) != is_now.get(layer):
+                change = f"from {was.get(layer)} to {is_now.get(layer)}"
+                raise CommandError(f"cannot resume: the {layer} of {old.id} has changed {change}")
+
+
+def check_same_suite(before: Plan | None, now: Plan) -> None:
+    if before and (before.digest, sorted(before.cases)) != (now.digest, sorted(now.cases)):
+        raise CommandError("cannot resume: the suite has changed since the run started")

@@ -1,0 +1,157 @@
+"""Keeps a collected pytest session ready for an adapter's next worker."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+
+from gpuconform.model import messages
+from gpuconform.model.exits import CommandError, Exit
+from gpuconform.model.job import Job
+from gpuconform.model.records import Result
+from gpuconform.model.status import Status
+from gpuconform.runner.bench import AdapterGone
+from gpuconform.runner.child import Child
+from gpuconform.runner.deaths import last_words
+from gpuconform.runner.discovery import install_command
+from gpuconform.runner.workspace import Workspace
+
+#: The case of a death while pytest was between files.
+COLLECT_CASE = "<collect>"
+
+_TRIES = 3
+_MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
+_START_UP_SECONDS = 20.0
+
+
+@dataclass
+class Collection:
+    cases: list[str] = field(default_factory=list)
+    isolated: list[str] = field(default_factory=list)
+    #: Of the files that raised, skipped or died, by case.
+    results: dict[str, Result] = field(default_factory=dict)
+    #: Files that tried to open another API, and which.
+    other_apis: dict[str, str] = field(default_factory=dict)
+    apis: list[str] = field(default_factory=list)
+    digest: str = ""
+
+
+class Sessions:
+    """`spares` starts the next session while a worker runs, for a suite that cannot be forked."""
+
+    def __init__(self, workspace: Workspace, job: Job, *, spares: bool = False) -> None:
+        self._workspace = workspace
+        self._job = job
+        self._spares = spares
+        source = job.target.source if job.target else None
+        self._environ = workspace.environment(source, builtin=bool(job.suites))
+        self._ready: Child | None = None
+        self._spare: Child | None = None
+        self._taken = 0
+        self.forkable = False
+        #: The suite has reached the adapter's device.
+        self.opened = False
+
+    def collect(self) -> Collection:
+        """Start the first session. A file that kills it gets a result, and is left out after."""
+        found = Collection()
+        while True:
+            fatal = self._start(found)
+            if fatal is None:
+                return found
+            result, path = fatal
+            found.results[result.case] = result
+            if not path or path in self._job.fatal_files:
+                return found
+            self._job = replace(self._job, fatal_files=[*self._job.fatal_files, path])
+
+    def take(self) -> Child:
+        """A session that waits for an order. Give it back with `done`."""
+        if self._ready and not self._ready.alive:
+            self._drop(gently=False)
+        for _ in range(_TRIES):
+            fatal = None if self._ready else self._start(Collection())
+            if self._ready:
+                self._taken += 1
+                if self._spares and self._taken > 1 and not self.forkable:
+                    self._spare = self._spawn()
+                return self._ready
+        cause = fatal[0].message if fatal else "it stopped"
+        raise AdapterGone(f"the suite could not be collected again: {cause}")
+
+    def done(self, *, reusable: bool) -> None:
+        if not (reusable and self.forkable):
+            self._drop(gently=False)
+
+    def close(self, *, gently: bool) -> None:
+        self._drop(gently=gently)
+        if self._spare:
+            self._spare.close()
+            self._spare = None
+
+    def _drop(self, *, gently: bool) -> None:
+        child, self._ready = self._ready, None
+        if child:
+            child.close(gently=gently)
+
+    def _spawn(self) -> Child:
+        job = replace(self._job, temp_folder=str(self._workspace.new_path("tmp")))
+        return Child(self._workspace, job, self._environ)
+
+    def _start(self, found: Collection) -> tuple[Result, str] | None:
+        """Wait for a new session to collect. If it dies, return the result and the file's path."""
+        child = self._ready = self._spare or self._spawn()
+        self._spare = None
+        at = messages.Collecting("", "", 0)
+        for message in (message for batch in child.watch() for message in batch):
+            if isinstance(message, messages.Collecting):
+                at = message
+                child.output.take(message.mark)
+                child.allow(0 if at.case else _START_UP_SECONDS)
+            elif isinstance(message, messages.FileResult):
+                found.results[message.case] = self._file_result(message)
+                if message.other_api:
+                    found.other_apis[message.case] = message.other_api
+            elif isinstance(message, messages.Opened):
+                self.opened = True
+            elif isinstance(message, messages.Problem):
+                raise self._refusal(message, str(child.output.take_all()))
+            elif isinstance(message, messages.Collected):
+                child.output.take(message.mark)
+                found.cases, found.isolated = message.cases, message.isolated
+                found.apis, found.digest = message.apis, message.digest
+                self.forkable = message.forkable
+                return None
+        assert child.death is not None
+        death, output = child.death, str(child.output.take_all())
+        self._drop(gently=False)
+        result = Result(
+            adapter="",
+            case=at.case or COLLECT_CASE,
+            status=death.status,
+            message=f"while being collected: {death.describe(output)}",
+            output=output,
+        )
+        return result, at.path
+
+    def _file_result(self, message: messages.FileResult) -> Result:
+        text, details = message.message, ""
+        if message.status is Status.ERROR and (errors := re.findall(r"^E +(.*)", text, re.M)):
+            text, details = "\n".join(errors[-5:]), text
+        if message.status is Status.ERROR and (missing := _MISSING_MODULE.search(text)):
+            command = install_command(self._workspace.python, [missing[1]])
+            text += f"\nIf {missing[1]} is a package of that name, this installs it: {command}"
+        return Result(
+            adapter="", case=message.case, status=message.status, message=text, output=details
+        )
+
+    def _refusal(self, problem: messages.Problem, output: str) -> CommandError:
+        python = self._workspace.python
+        if problem.kind == "missing":
+            command = install_command(python, [problem.text])
+            return CommandError(f"{python} has no {problem.text}; this installs it: {command}")
+        if problem.kind == "usage":
+            lines = [line for line in last_words(output).splitlines() if "error" in line.lower()]
+            words = lines[-1].removeprefix("ERROR: ") if lines else " ".join(output.split())[-300:]
+            return CommandError(f"pytest refuses its arguments: {words.rpartition('error: ')[2]}")
+        return CommandError(f"a bug in gpuconform's worker:\n{problem.text}", Exit.INTERNAL_ERROR)

@@ -1,0 +1,184 @@
+"""One run on this machine, from discovery to its last record."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from dataclasses import replace
+
+from gpuconform.backends.registry import all_backends
+from gpuconform.model.job import Job
+from gpuconform.model.names import adapter_matches, case_selected, near_matches
+from gpuconform.model.records import KnownIssue, RunRecord
+from gpuconform.results.verdicts import Judge
+from gpuconform.runner import resumption
+from gpuconform.runner.discovery import Finding, discover, why_unmatched
+from gpuconform.runner.lane import Lane
+from gpuconform.runner.recorder import Books
+from gpuconform.runner.sessions import Sessions
+from gpuconform.runner.sharing import Turns
+from gpuconform.runner.suite import PORTABLE, apis_in_source
+from gpuconform.runner.workspace import Stopped, Workspace
+
+
+class Supervisor:
+    """`resumed` is the header to write, once the run is found to be the same as before."""
+
+    def __init__(
+        self,
+        job: Job,
+        issues: Sequence[KnownIssue],
+        books: Books,
+        workspace: Workspace,
+        resumed: RunRecord | None = None,
+    ) -> None:
+        self._job = job
+        self._issues = issues
+        self._books = books
+        self._settings = books.settings
+        self._workspace = workspace
+        self._resumed = resumed
+        self._notes: list[tuple[str, bool]] = []
+        self.lanes: list[Lane] = []
+        #: The journal has records of this sitting.
+        self.began = resumed is None
+
+    @property
+    def is_empty_shard(self) -> bool:
+        lanes = self.lanes
+        return any(lane.selected for lane in lanes) and not any(lane.plan.cases for lane in lanes)
+
+    def run(self) -> None:
+        """Raises Stopped if told to stop, and CommandError for bad input."""
+        try:
+            findings = self._discover()
+            self._make_lanes([f for f in findings if f.target and self._is_selected(f.record.id)])
+            earlier: defaultdict[str, resumption.Progressed] = defaultdict(resumption.Progressed)
+            if self._resumed:
+                earlier = resumption.read_progress(self._books.run)
+                planned = [a for a in self._books.run.adapters.values() if earlier[a.id].plan]
+                resumption.check_same_adapters(planned, [finding.record for finding in findings])
+            self._on_every_lane(Lane.collect)
+            for lane in self.lanes:
+                resumption.check_same_suite(earlier[lane.adapter.id].plan, lane.plan)
+            self._record_plans(findings, earlier)
+            self._on_every_lane(lambda lane: lane.run(earlier[lane.adapter.id]))
+            self._reclaim_orphans()
+        finally:
+            for lane in self.lanes:
+                lane.close()
+                lane.thread.shutdown()
+
+    def _discover(self) -> list[Finding]:
+        patterns = self._settings.adapters
+        apis = None if patterns or self._settings.builtin else self._apis_of_suite()
+        findings = discover(self._workspace, patterns, apis)
+        unmatched = [
+            pattern
+            for pattern in patterns
+            if not any(f.target and adapter_matches(pattern, f.record.id) for f in findings)
+        ]
+        if unmatched:
+            everything = (
+                discover(self._workspace) if _names_nothing(unmatched, findings) else findings
+            )
+            self._notes += [(f"--adapter {why_unmatched(p, everything)}", True) for p in unmatched]
+        for finding in findings:
+            finding.record.env = self._settings.env
+        return [finding for finding in findings if self._is_selected(finding.record.id)]
+
+    def _is_selected(self, adapter: str) -> bool:
+        def could_be(pattern: str) -> bool:
+            # A driver that died before it named its device may well have had the one asked for.
+            driver_part = "/".join(pattern.split("/")[:2])
+            return adapter_matches(driver_part if adapter.endswith("/-") else pattern, adapter)
+
+        return not self._settings.adapters or any(map(could_be, self._settings.adapters))
+
+    def _apis_of_suite(self) -> set[str] | None:
+        apis = apis_in_source(self._settings)
+        if not apis:
+            scout = Sessions(self._workspace, replace(self._job, may_fork=False))
+            try:
+                apis = set(scout.collect().apis) - {"gpu_adapter"}
+            finally:
+                scout.close(gently=True)
+        if not apis or PORTABLE in apis:
+            why = "takes the gpu fixture" if apis else "shows no sign of any one API"
+            self._notes.append((f"the suite {why}, so it runs on every backend", False))
+            return None
+        names = sorted(backend.name for backend in all_backends().values() if backend.api in apis)
+        used = " and ".join(sorted(apis))
+        self._notes.append((f"the suite uses {used}, so it runs on: {', '.join(names)}", False))
+        return apis
+
+    def _make_lanes(self, findings: list[Finding]) -> None:
+        turns = Turns(self._settings.jobs or _default_jobs(), self._workspace.stop)
+        backends = all_backends()
+        apis = {backends[finding.record.backend].api for finding in findings}
+        for finding in findings:
+            judge = Judge(self._issues, finding.record, self._settings.subcase)
+            others = apis - {backends[finding.record.backend].api}
+            self.lanes.append(
+                Lane(finding, self._job, judge, self._books, self._workspace, turns, others)
+            )
+
+    def _record_plans(
+        self, findings: list[Finding], earlier: defaultdict[str, resumption.Progressed]
+    ) -> None:
+        books = self._books
+        if self._resumed:
+            books.add(self._resumed)
+            self.began = True
+        books.add(*(finding.record for finding in findings))
+        for finding in findings:
+            if death := finding.death:
+                death.env, death.rerun = self._settings.env, "gpuconform adapters"
+                books.add(Judge(self._issues, finding.record).judge(death))
+        for message, incomplete in self._notes:
+            books.note(message, incomplete=incomplete)
+        known_cases = {case for lane in self.lanes for case in lane.selected}
+        for selector in self._settings.cases if self.lanes else ():
+            if not any(
+                case_selected(selector, c) or case_selected(c, selector) for c in known_cases
+            ):
+                cases = (case for lane in self.lanes for case in lane.collection.cases)
+                hint = near_matches(selector, cases)
+                books.note(f"--case {selector} matches no case. {hint}", incomplete=True)
+        books.add(*(lane.plan for lane in self.lanes if not earlier[lane.adapter.id].plan))
+
+    def _reclaim_orphans(self) -> None:
+        """A case that every adapter left to another API's has not been tested anywhere."""
+        kept = {result.case for result in self._books.run.all_results()}
+        for lane in self.lanes:
+            for case, result in lane.recorder.handed_over.items():
+                if case not in kept:
+                    result.message += "\nNo adapter could run it: a worker has only one API."
+                    lane.recorder.final(result)
+            lane.recorder.flush()
+
+    def _on_every_lane(self, work: Callable[[Lane], None]) -> None:
+        def guarded(lane: Lane) -> None:
+            try:
+                work(lane)
+            except BaseException:
+                self._workspace.stop.set()
+                raise
+
+        futures = [lane.thread.submit(guarded, lane) for lane in self.lanes]
+        while wait(futures, 0.2).not_done:  # in steps, so that Ctrl-C gets through on Windows
+            pass
+        errors = [error for future in futures if (error := future.exception())]
+        for error in sorted(errors, key=lambda error: isinstance(error, Stopped)):
+            raise error
+
+
+def _default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores or 1
+
+
+def _names_nothing(patterns: list[str], findings: list[Finding]) -> bool:
+    return any(not any(adapter_matches(p, f.record.id) for f in findings) for p in patterns)

@@ -1,0 +1,143 @@
+"""One process's hold on its adapter: pinning it, opening it, and checking that it is alive."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import TYPE_CHECKING, NoReturn
+
+from gpuconform.backends.import_hooks import after_import
+from gpuconform.backends.registry import all_backends, find_backend
+from gpuconform.model.device import Target
+from gpuconform.testing.errors import GpuError
+from gpuconform.worker import system
+
+if TYPE_CHECKING:
+    from gpuconform.testing.gpu import Gpu
+
+_CANARY = bytes(range(1, 17))
+
+
+class OtherApi(RuntimeError):
+    """A user's suite asked for a device of an API that this worker is not pinned to."""
+
+    def __init__(self, api: str, adapter: str) -> None:
+        super().__init__(f"it opens a device through {api}, but this worker is pinned to {adapter}")
+        self.api = api
+
+
+class DeviceSession:
+    def __init__(self, target: Target, opened: Callable[[], None] = lambda: None) -> None:
+        self.target = target
+        self.backend = find_backend(target.backend)
+        self.runtime = self.backend.load_runtime(target.source)
+        #: The running case has the device through one of our fixtures.
+        self.in_use = False
+        self._opened = opened
+        self._gpu: Gpu | None = None
+        self._open_error: Exception | None = None
+        self._canary_held = False
+        system.preload(target.source.preload)
+
+    def pin_bindings(self) -> None:
+        """Keep a suite that opens the device by itself on this adapter."""
+        for module, patch in self.runtime.pin(self.target, self._opened).items():
+            after_import(module, patch)
+
+    def block_other_apis(self) -> None:
+        gateways = {
+            (module, name): backend.api
+            for backend in all_backends().values()
+            if backend.binding != self.backend.binding
+            for module, names in backend.gateways.items()
+            for name in names
+            if name not in self.backend.gateways.get(module, ())
+        }
+        for (module, name), api in gateways.items():
+            after_import(module, functools.partial(self._block, name, api))
+
+    def _block(self, dotted_name: str, api: str, module: ModuleType) -> None:
+        def refuse(*_args: object, **_kwargs: object) -> NoReturn:
+            raise OtherApi(api, self.target.id)
+
+        *owners, name = dotted_name.split(".")
+        with contextlib.suppress(AttributeError):  # another version of the binding
+            setattr(functools.reduce(getattr, owners, module), name, refuse)
+
+    def prepare(self, *, uses_fixtures: bool) -> None:
+        """Import now what each forked worker would otherwise import again."""
+        with contextlib.suppress(Exception):  # the case that needs it will report it
+            if uses_fixtures:
+                importlib.import_module("gpuconform.testing.gpu")
+                importlib.import_module("numpy.random")
+            if uses_fixtures or self.backend.binding in sys.modules:
+                self.runtime.prepare()
+
+    def safe_to_fork(self) -> bool:
+        source = self.target.source
+        names = [*self.backend.driver_libraries, *filter(None, [source.library])]
+        return system.safe_to_fork(names, loaders=source.preload)
+
+    def gpu(self) -> Gpu:
+        if self._gpu is None:
+            try:
+                self._gpu = self.runtime.open(self.target)
+            except Exception as error:
+                self._open_error = error
+                raise
+            self._opened()
+            # A driver that never could do this is faulty, which is for cases to say, and not lost.
+            with contextlib.suppress(GpuError):
+                self._canary_held = self._round_trip(self._gpu)
+        return self._gpu
+
+    def settle(self) -> None:
+        if self.in_use and self._gpu is not None:
+            self._gpu.finish()
+
+    def release(self) -> None:
+        """End a case, so that neither its objects nor its pending errors reach the next."""
+        self.in_use = False
+        if self._gpu is not None:
+            self._drain(self._gpu)
+            self._gpu.reset()
+
+    def loss(self) -> str | None:
+        """Why the device no longer works, or None if it does."""
+        try:
+            if self._gpu is None:
+                if self._open_error and not isinstance(self._open_error, ImportError):
+                    return f"it does not open: {self._open_error}"
+                self.runtime.check_suite_devices()
+            else:
+                self._drain(self._gpu)
+                if self._canary_held and not self._round_trip(self._gpu):
+                    return "a buffer no longer holds what is written to it"
+        except Exception as error:
+            if not (isinstance(error, GpuError) and error.kind == "out-of-memory"):
+                return " ".join(str(error).split()) or type(error).__name__
+        return None
+
+    def close(self) -> None:
+        gpu, self._gpu = self._gpu, None
+        if gpu is not None:
+            gpu.close()
+
+    @staticmethod
+    def _drain(gpu: Gpu) -> None:
+        try:
+            gpu.finish()
+        except GpuError as error:
+            if error.kind == "lost":
+                raise
+
+    @staticmethod
+    def _round_trip(gpu: Gpu) -> bool:
+        buffer = gpu.upload(_CANARY)
+        data = gpu.read(buffer).tobytes()
+        gpu.free(buffer)
+        return data == _CANARY

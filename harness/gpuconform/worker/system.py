@@ -1,0 +1,93 @@
+"""What a child process asks of the operating system."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+_PR_SET_PDEATHSIG = 1
+_NO_ERROR_DIALOGS = 0x8003
+_WRITE_ABORT_MESSAGE = 0x1
+
+#: Drivers that any library in a suite may load, whichever backend the worker is pinned to.
+_DRIVER_LIBRARIES = ("libvulkan.so", "libEGL_", "libcuda.so", "libamdhip64", "libpocl", "_dri.so")
+
+
+def die_with_parent(parent: int) -> None:
+    """Elsewhere the guardian process or a job object sees to this."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        with contextlib.suppress(PermissionError):
+            os.kill(parent, 0)
+
+
+def crash_quietly() -> None:
+    """No core dump and no dialog: either would hold the run up."""
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetErrorMode(_NO_ERROR_DIALOGS)
+        ctypes.CDLL("ucrtbase")._set_abort_behavior(0, _WRITE_ABORT_MESSAGE)
+    else:
+        import resource
+
+        # A limit of 1 also stops dumps that the kernel pipes to a handler, which 0 does not.
+        hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
+        resource.setrlimit(resource.RLIMIT_CORE, (int(hard != 0 and sys.platform == "linux"), hard))
+
+
+def preload(libraries: Iterable[str]) -> None:
+    """Load libraries by path, so that a later search by name finds these."""
+    for library in libraries:
+        ctypes.CDLL(library)
+
+
+def safe_to_fork(driver_libraries: Iterable[str], loaders: Iterable[str]) -> bool:
+    """A driver's threads and handles do not survive a fork, so none may have been touched."""
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    try:
+        mapped = Path("/proc/self/maps").read_text(errors="replace")
+        for loader in loaders:  # which load no driver until they are called
+            mapped = mapped.replace(os.path.realpath(loader), "")
+        names = [os.path.basename(os.path.realpath(name)) for name in driver_libraries]
+        if any(name in mapped for name in (*names, *_DRIVER_LIBRARIES)):
+            return False
+        if _thread_count() > 1:
+            # Pools that know about forks, such as OpenBLAS's, stop their threads for one.
+            if (child := ctypes.PyDLL(None).fork()) == 0:
+                os._exit(0)
+            os.waitpid(child, 0)
+        return _thread_count() == 1
+    except OSError:
+        return False
+
+
+def _thread_count() -> int:
+    return len(os.listdir("/proc/self/task"))
+
+
+def can_cap_memory() -> bool:
+    """macOS takes an address-space limit and ignores it, and Windows has none."""
+    return sys.platform == "linux"
+
+
+@contextlib.contextmanager
+def memory_cap(headroom: int) -> Iterator[None]:
+    """Let the address space grow by no more than `headroom` bytes."""
+    if sys.platform != "linux":
+        raise NotImplementedError("only Linux can cap a process's memory")
+    import resource
+
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    cap = used + headroom if soft == resource.RLIM_INFINITY else min(soft, used + headroom)
+    resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))

@@ -1,0 +1,115 @@
+"""Runs the real command in real processes, and reads what it left."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = [sys.executable, "-m", "gpuconform"]
+
+#: Set by .ci/run, which installs everything: there a test may not skip for want of something.
+REQUIRE_ALL = bool(os.environ.get("GPUCONFORM_TEST_REQUIRE_ALL"))
+
+
+def require(present, what):
+    """Skip for want of `what`, or fail where everything should be there."""
+    if not present:
+        (pytest.fail if REQUIRE_ALL else pytest.skip)(f"needs {what}")
+
+
+def environment(env=None):
+    """This process's environment with some changes. None removes a variable."""
+    merged = {**os.environ, **(env or {})}
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
+def gpuconform(*arguments, cwd=None, env=None, timeout=600):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        env=environment(env),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=timeout,
+    )
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+    return folder
+
+
+def read_journal(folder):
+    """The whole lines of a journal, read without the product's own reader."""
+    path = Path(folder, "results.jsonl")
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    return [json.loads(line) for line in lines]
+
+
+@dataclass
+class Finished:
+    """A run that has ended."""
+
+    folder: Path
+    returncode: int
+    text: str
+
+    @cached_property
+    def records(self):
+        return read_journal(self.folder)
+
+    def results(self, adapter=None):
+        """The last result of each case, on the one adapter or on this one."""
+        found = {}
+        for record in self.records:
+            if adapter in (None, record.get("adapter")):
+                if record["type"] == "result":
+                    found[record["case"]] = record
+                elif record["type"] == "unplan":
+                    found.pop(record["case"], None)
+        return found
+
+    def statuses(self, adapter=None):
+        """By the last part of each case's id."""
+        return {c.rpartition("::")[2]: r["status"] for c, r in self.results(adapter).items()}
+
+    def __getitem__(self, name):
+        (result,) = [r for c, r in self.results().items() if name in (c, c.rpartition("::")[2])]
+        return result
+
+
+def run(out, *arguments, **options):
+    done = gpuconform("run", "--out", out, *arguments, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    print(done.stdout, done.stderr)
+    return Finished(Path(out), done.returncode, done.stdout + done.stderr)
+
+
+def wait_for(condition, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.02)
+    return value
+
+
+def only_driver_of(adapter, scratch):
+    """Variables under which an id with no label does not also match an installed driver."""
+    if "@" in adapter:
+        return {}
+    from gpuconform.catalog.installed import installed_drivers
+
+    return {"GPUCONFORM_HOME": Path(scratch, "home")} if installed_drivers() else {}
