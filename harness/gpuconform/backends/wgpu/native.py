@@ -13,7 +13,7 @@ from typing import Any
 from wgpu.backends.wgpu_native import _api
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from gpuconform.backends.webgpu.interface import UNKNOWN
+from gpuconform.backends.webgpu.interface import UNKNOWN, MapMode
 from gpuconform.backends.wgpu.refusals import native_error
 from gpuconform.testing.errors import GpuError
 
@@ -75,10 +75,14 @@ def pop_error_scope_sync(device: Any) -> GpuError | None:
 
 def get_mapped_range(buffer: Any, offset: int = 0, size: int | None = None) -> memoryview:
     size = max(0, buffer.size - offset) if size is None else size
-    address = _api.libf.wgpuBufferGetMappedRange(buffer._internal, offset, size)
+    # The C API forbids writing to a read mapping, where JavaScript drops the edits.
+    read_only = buffer._mapped_status[2] == MapMode.READ
+    function = "wgpuBufferGetConstMappedRange" if read_only else "wgpuBufferGetMappedRange"
+    address = getattr(_api.libf, function)(buffer._internal, offset, size)
     if address == ffi.NULL:
-        raise GpuError("invalid", "OperationError", "wgpuBufferGetMappedRange returned null")
+        raise GpuError("invalid", "OperationError", f"{function} returned null")
     view = memoryview(ffi.buffer(address, size))
+    view = view.toreadonly() if read_only else view
     buffer._mapped_memoryviews.append(view)  # wgpu-py releases these when it unmaps
     return view
 

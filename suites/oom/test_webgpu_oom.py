@@ -1,0 +1,146 @@
+"""Running out of memory: in one request that is too large, and a piece at a time."""
+
+import numpy as np
+import pytest
+
+from gpuconform import (
+    MEMORY_CAP,
+    GpuError,
+    assert_same_values,
+    exhausts_memory,
+    expect_refusal,
+    observe,
+    rule,
+)
+from support.webgpu import COPY_DST, COPY_SRC, MAP_READ, READ, allocate, read, upload
+from support.webgpu_rules import assert_device_works, encoding
+from support.webgpu_textures import COPIED, texture
+
+pytestmark = exhausts_memory
+
+USAGE = COPY_SRC | COPY_DST
+PIECE = 256 << 20
+#: More than any GPU has.
+TERABYTE = 1 << 40
+
+
+def largest_size(webgpu):
+    return min(webgpu.limits["max-buffer-size"], TERABYTE) & ~255
+
+
+def largest(webgpu, kind):
+    if kind == "buffer":
+        return allocate(webgpu, largest_size(webgpu), USAGE)
+    side = min(webgpu.limits["max-texture-dimension-2d"], 16384)
+    return texture(webgpu, (side, side, 255), "rgba32uint", COPIED)
+
+
+def failed_request(webgpu, kind):
+    """The object and the error that a valid request for too much memory gives."""
+    with webgpu.uncaptured_errors() as errors:
+        made = largest(webgpu, kind)
+    if not errors:
+        pytest.skip(f"the largest {kind} was granted, as overcommitting allows")
+    return made, errors[0]
+
+
+def fill(webgpu, gpu_adapter):
+    """The buffers that were granted until the first error, and that error."""
+    held = []
+    while len(held) * PIECE < (2 * MEMORY_CAP if gpu_adapter.is_cpu else TERABYTE):
+        try:
+            held.append(allocate(webgpu, PIECE, USAGE))
+        except GpuError as error:
+            assert held, f"not even one buffer was granted: {error}"
+            return held, error
+    return held, None
+
+
+@rule("webgpu.oom.class")
+@pytest.mark.parametrize("kind", ["buffer", "texture"])
+def test_the_error_is_out_of_memory(webgpu, kind):
+    """A valid request is never a validation error."""
+    _, error = failed_request(webgpu, kind)
+    assert error.kind == "out-of-memory", f"expected out-of-memory, got {error}"
+
+
+@rule("webgpu.oom.class", "webgpu.scope.routing")
+def test_an_out_of_memory_scope_catches_it(webgpu):
+    """It passes a validation scope on the way, and does not arrive later as uncaptured."""
+    failed_request(webgpu, "buffer")
+    with (
+        webgpu.uncaptured_errors() as uncaptured,
+        webgpu.error_scope("out-of-memory") as outer,
+        webgpu.error_scope("validation") as inner,
+    ):
+        largest(webgpu, "buffer")
+    assert inner.error is None, f"the validation scope caught {inner.error}"
+    assert outer.error and not uncaptured, f"expected it in the scope, got {uncaptured}"
+
+
+@rule("webgpu.oom.invalid-object", "webgpu.oom.side-effects")
+@pytest.mark.parametrize("kind", ["buffer", "texture"])
+def test_the_failed_object_is_invalid(webgpu, kind):
+    """Using it is a validation error, and the device and its other buffers are unharmed."""
+    earlier = upload(webgpu, range(64))
+    made, _ = failed_request(webgpu, kind)
+    observe("webgpu.oom.side-effects", f"device lost: {webgpu.device.lost is not None}")
+    if kind == "buffer":
+        with encoding(webgpu, False) as encoder:
+            encoder.clear_buffer(made, 0, 4)
+    else:
+        with expect_refusal("invalid"):
+            made.create_view()
+    made.destroy()
+    assert_same_values(read(webgpu, earlier), range(64))
+    assert_device_works(webgpu)
+
+
+@rule("webgpu.oom.class", "webgpu.oom.invalid-object", "webgpu.oom.threshold")
+def test_a_buffer_that_was_granted_holds_data(webgpu, gpu_adapter):
+    """Running out is reported: the last buffer that gave no error works like the first."""
+    assert_device_works(webgpu)
+    spare = allocate(webgpu, PIECE, USAGE)
+    held, error = fill(webgpu, gpu_adapter)
+    observe("webgpu.oom.threshold", error.code if error else "no error")
+    spare.destroy()  # room for the staging buffers
+    webgpu.finish()
+    for buffer in (held[0], held[-1]):
+        webgpu.queue.write_buffer(buffer, PIECE - 4, np.array([7], np.uint32))
+        seen = read(webgpu, buffer, offset=PIECE - 4)
+        assert_same_values(seen, [7], "a buffer that was granted lost its data")
+
+
+@rule("webgpu.oom.threshold", "webgpu.oom.invalid-object")
+def test_the_device_recovers_after_freeing(webgpu, gpu_adapter):
+    """It computes again, and earlier data is intact. Whether a retry succeeds is left open."""
+    assert_device_works(webgpu)
+    earlier = upload(webgpu, range(64))
+    for _ in range(2):
+        held, error = fill(webgpu, gpu_adapter)
+        for buffer in held:
+            buffer.destroy()
+        webgpu.finish()
+        with webgpu.uncaptured_errors() as errors:
+            allocate(webgpu, PIECE, USAGE).destroy()
+        if errors:
+            break
+    retry = "fails" if errors else "succeeds"
+    observe("webgpu.oom.threshold", f"a retry {retry}" if error else "no error")
+    assert_same_values(read(webgpu, earlier), range(64))
+    assert_device_works(webgpu)
+
+
+@rule("webgpu.oom.mapping")
+@pytest.mark.parametrize("when", ["at-creation", "later"])
+def test_a_mapping_with_no_memory_behind_it(webgpu, gpu_adapter, when):
+    """It is refused, and the process and the device go on."""
+    size = largest_size(webgpu)
+    if size <= (MEMORY_CAP if gpu_adapter.is_cpu else TERABYTE // 2):
+        pytest.skip("the largest valid buffer may well fit in host memory")
+    with expect_refusal():
+        if when == "later":
+            allocate(webgpu, size, MAP_READ).map_sync(READ)
+        else:
+            webgpu.device.create_buffer(size=size, usage=USAGE, mapped_at_creation=True)
+    assert_device_works(webgpu)
