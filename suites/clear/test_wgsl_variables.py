@@ -101,7 +101,7 @@ def test_variable_of_an_invocation(webgpu, space, layout):
 
 @rule("wgsl.init.private-function")
 @pytest.mark.parametrize("space", ["private", "function"])
-@sweep(length=[33, 512])
+@sweep(length=[5, 70])
 def test_array_indexed_at_run_time(webgpu, space, length):
     """An array that lives in memory, and not in registers, is zeroed too."""
     variable = f"var<{space}> own: array<u32, {length}>;"

@@ -48,7 +48,7 @@ def spatial_axes(view):
     return [axis for axis, extent in enumerate(VIEWS[view][1]) if extent > 1]
 
 
-@rule("wgsl.oob.texture")
+@rule("wgsl.oob.texture", "wgsl.texture.address")
 @hazardous
 @sweep(view=list(VIEWS), outside=["coordinates", "level"])
 def test_load_outside_a_texture(webgpu, view, outside):
@@ -62,13 +62,13 @@ def test_load_outside_a_texture(webgpu, view, outside):
     data = upload(webgpu, asked)
     dispatch(webgpu, pipeline, data, texture.create_view(dimension=view), groups=len(asked))
     seen = read(webgpu, data, np.int32).reshape(-1, 4).tolist()
-    assert_same_values(seen[0], [texels.max(), 0, 0, 1], "the last texel")
     allowed = [[0, 0, 0, 0], [0, 0, 0, 1], *([texel, 0, 0, 1] for texel in texels.flat)]
     for address, value in zip(asked.tolist(), seen, strict=True):
         assert value in allowed, f"a load at {address} gave {value}, which is no texel and not zero"
+    assert_same_values(seen[0], [texels.max(), 0, 0, 1], "a load of the last texel")
 
 
-@rule("wgsl.oob.texture")
+@rule("wgsl.oob.texture", "wgsl.texture.address")
 @hazardous
 @sweep(view=list(VIEWS))
 def test_store_outside_a_texture(webgpu, view):
@@ -87,5 +87,6 @@ def test_store_outside_a_texture(webgpu, view):
     with commands(webgpu) as encoder:
         target = {"buffer": copy, "bytes_per_row": 256, "rows_per_image": height}
         encoder.copy_texture_to_buffer({"texture": texture}, target, (width, height, depth))
-    texels[-1, -1, -1] = 1
-    assert_same_values(read(webgpu, copy).reshape(depth, height, 64)[..., :width], texels)
+    seen = read(webgpu, copy).reshape(depth, height, 64)[..., :width].ravel()
+    assert_same_values(seen[:-1], texels.ravel()[:-1], "texels that no store named")
+    assert_same_values(seen[-1], 1, "a store to the last texel")

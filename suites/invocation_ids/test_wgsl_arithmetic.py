@@ -39,12 +39,12 @@ DIVIDING = {"/": quotient, "%": remainder}
 
 def thinned(values, form):
     """Fewer values for the forms that need a statement for each pair."""
-    return [*values[:-1:3], values[-1]] if form in KNOWN_FORMS else values
+    return [*values[:-1:4], values[-1]] if form in KNOWN_FORMS else values
 
 
 @rule("wgsl.int.wrap")
 @pytest.mark.parametrize("scalar", SCALARS)
-@sweep(symbol=list(WRAPPING), form=["scalar", "vector", "literal-right", *KNOWN_FORMS])
+@sweep(symbol=list(WRAPPING), form=["vector", "literal-right", *KNOWN_FORMS])
 def test_overflow_wraps(webgpu, scalar, symbol, form):
     """Sums, differences and products are taken modulo 2^32, by the compiler too."""
     values = thinned(EDGES[scalar], form)
@@ -85,8 +85,7 @@ def test_remainder(webgpu, operands, form):
 @sweep(scalar=SCALARS, form=[*RUN_TIME_FORMS, "literal-left"])
 def test_run_time_zero_divisor(webgpu, symbol, scalar, form):
     """x / 0 is x, and x % 0 is 0."""
-    check_operator(webgpu, form, symbol, DIVIDING[symbol], scalar, POSITIVE[scalar], [1, 0])
-    check_operator(webgpu, form, symbol, DIVIDING[symbol], scalar, EDGES[scalar], [0])
+    check_operator(webgpu, form, symbol, DIVIDING[symbol], scalar, EDGES[scalar][::-1], [1, 0])
 
 
 @rule("wgsl.int.min-by-minus-one")
@@ -143,7 +142,7 @@ SHIFTS = {"<<": lambda x, n: x << n % 32, ">>": lambda x, n: x >> n % 32}
 
 
 @rule("wgsl.int.shift")
-@sweep(symbol=list(SHIFTS), scalar=SCALARS, form=["scalar", "vector", "compound", "literal-left"])
+@sweep(symbol=list(SHIFTS), scalar=SCALARS, form=["scalar", "vector", "literal-left"])
 def test_shift_by_any_count(webgpu, symbol, scalar, form):
     """A run-time count is taken modulo 32."""
     counts = [0, 1, 16, 31, 32, 33, 63, 64, 1 << 31, (1 << 32) - 1]

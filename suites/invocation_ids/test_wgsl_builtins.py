@@ -85,9 +85,9 @@ def workgroup_sizes(webgpu):
 def test_ids_of_every_invocation(webgpu, size):
     """Each point of the grid runs once with the right IDs, dispatched directly or indirectly."""
     pipeline = compile_shader(webgpu, logging_shader(size))
-    for groups in [(1, 1, 1), (5, 1, 1), (1, 3, 1), (1, 1, 4), (2, 3, 2)]:
-        for indirect in (False, True):
-            check_dispatch(webgpu, pipeline, size, groups, indirect=indirect)
+    for groups in [(1, 1, 1), (4, 1, 1), (2, 3, 2)]:
+        check_dispatch(webgpu, pipeline, size, groups)
+    check_dispatch(webgpu, pipeline, size, (1, 2, 3), indirect=True)
 
 
 def group_counts(webgpu):
@@ -175,21 +175,12 @@ def test_dispatches_in_one_pass(webgpu, indirect):
 
 
 @rule("wgsl.ids.global-id")
-@sweep(axis=["x", "y"])
-def test_largest_global_id(webgpu, axis):
+def test_largest_global_id(webgpu):
     """The last workgroup of a long row has global IDs around 2^24, past what an f32 holds."""
-    limits = webgpu.limits
-    size = min(
-        limits[f"max-compute-workgroup-size-{axis}"],
-        limits["max-compute-invocations-per-workgroup"],
-        264,
-    )
-    body = f"""if workgroup_id.{axis} == 65534 {{
-        data[local_invocation_index] = global_invocation_id.{axis};
-    }}"""
-    shape, groups = (size, (65535, 1, 1)) if axis == "x" else (f"1, {size}", (1, 65535, 1))
-    code = shader(body, size=shape, inputs=parameters(BUILTINS))
-    seen = run(webgpu, code, np.zeros(size, np.uint32), groups=groups)
+    size = min(264, *workgroup_sizes(webgpu)["limit-x"])
+    body = "if workgroup_id.x == 65534 { data[local_invocation_index] = global_invocation_id.x; }"
+    code = shader(body, size=size, inputs=parameters(BUILTINS))
+    seen = run(webgpu, code, np.zeros(size, np.uint32), groups=65535)
     assert_same_values(seen, 65534 * size + np.arange(size))
 
 

@@ -42,7 +42,6 @@ def convert(webgpu, source, target, values, form, via=""):
         "components": "vec3f(vec3i(i32(id.x) - 2, i32(id.y) - 2, i32(id.z) - 2))",
         "vector": "vec3f(vec3i(id) - 2)",
         "bitcast": "vec3f(bitcast<vec3i>(id) - 2)",
-        "swizzle": "vec3f(vec3i(vec2i(id.zy), i32(id[0])).zyx - 2)",
         "float": "vec3f(id) - 2",
     },
 )

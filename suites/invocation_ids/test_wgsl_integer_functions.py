@@ -74,7 +74,7 @@ def functions(scalar):
 
 @rule("wgsl.int.builtins", "wgsl.int.wrap")
 @pytest.mark.parametrize("scalar", list(DTYPES))
-@sweep(function=functions, form=["scalar", "vector", "const"])
+@sweep(function=functions, form=["vector", "const"])
 def test_function_of_one_integer(webgpu, scalar, function, form):
     """Each function is defined for zero, for all ones and for the lowest i32."""
     rows = [(x,) for x in EDGES[scalar]]

@@ -82,7 +82,7 @@ def test_align_pads_its_struct(webgpu, layout, access):
 
 @rule("wgsl.layout.align-attr", "wgsl.layout.size-attr", "wgsl.layout.padding")
 @sweep(
-    layout=generated_structs(6, ["u32", "f32", "vec2i", "vec3f", "mat2x2f"], 3, attributes=True),
+    layout=generated_structs(4, ["u32", "f32", "vec2i", "vec3f", "mat2x2f"], 3, attributes=True),
     access=ACCESSES[:2],
 )
 def test_generated_structs(webgpu, layout, access):

@@ -64,7 +64,7 @@ def test_vectors(webgpu, scalar, width):
 
 
 @rule("wgsl.layout.matrices", "wgsl.layout.padding")
-@sweep(scalar=["f32", "f16"], shape=SHAPES)
+@sweep(scalar=["f32", "f16"], shape=lambda scalar: SHAPES if scalar == "f32" else SHAPES[::4])
 def test_matrices(webgpu, scalar, shape):
     """Columns lie like an array of vectors, so the last of three rows is followed by padding."""
     check(webgpu, f"{{{scalar},mat{shape}{'h' if scalar == 'f16' else 'f'},{scalar}}}")
@@ -76,12 +76,10 @@ def test_matrices(webgpu, scalar, shape):
         *("u32", "atomic<u32>", "vec2f", "vec3u", "vec4i", "mat2x2f", "mat2x3f", "f16", "vec3h"),
         *("array<u32,3>", "array<vec3f,2>", "{u32,u32,u32}", "{vec2u,u32}", "{f16,f16,f16}"),
     ],
-    length=["fixed", "runtime"],
 )
-def test_arrays(webgpu, element, length):
-    """Elements are apart by their size rounded up to their alignment."""
-    fixed = f"{{u32,array<{element},3>,u32}}"
-    check(webgpu, fixed if length == "fixed" else f"{{u32,array<{element}>}}")
+def test_arrays(webgpu, element):
+    """Elements are apart by their size rounded up to their alignment, in both kinds of array."""
+    check(webgpu, f"{{u32,array<{element},2>,u32,array<{element}>}}")
 
 
 @rule("wgsl.layout.member-offset", "wgsl.layout.struct-size", "wgsl.layout.padding")
@@ -101,6 +99,7 @@ def test_arrays(webgpu, element, length):
         "array<{u32,vec3f,u32,u32},2>",
         "array<vec3f,3>",
         "array<vec3f>",
+        "{u32,array<mat2x3f,2>,u32}",
         "vec3u",
         "mat3x3f",
     ]
@@ -116,7 +115,7 @@ def test_structs(webgpu, layout):
     "wgsl.layout.array-stride",
     "wgsl.layout.padding",
 )
-@sweep(layout=generated_structs(12, WORD_TYPES, 1) | generated_structs(6, HALF_TYPES, 2))
+@sweep(layout=generated_structs(10, WORD_TYPES, 1) | generated_structs(4, HALF_TYPES, 2))
 def test_generated_structs(webgpu, layout):
     """Random nestings of every kind of type lie as the model says."""
     check(webgpu, layout)

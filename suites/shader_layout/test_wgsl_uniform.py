@@ -4,7 +4,7 @@ import pytest
 
 from gpuconform import rule, sweep
 from support.wgsl import check_shader_error, has_extension
-from support.wgsl_layout import check_reads, declaring
+from support.wgsl_layout import BY_INDEX, BY_MEMBER, WAYS, WHOLE, check_reads, declaring
 
 STANDARD_LAYOUT = "uniform_buffer_standard_layout"
 
@@ -32,7 +32,8 @@ def test_scalars_and_vectors(webgpu, layout):
 def test_matrices(webgpu, rows, scalar, columns):
     """A matrix's columns are not spread out to 16 bytes, as they are in std140."""
     matrix = f"mat{columns}x{rows}{'h' if scalar == 'f16' else 'f'}"
-    check_reads(webgpu, f"{{{scalar},{matrix},{scalar}}}", "uniform")
+    ways = [BY_MEMBER, BY_INDEX] if rows == 2 else WAYS
+    check_reads(webgpu, f"{{{scalar},{matrix},{scalar}}}", "uniform", ways)
 
 
 @rule("wgsl.layout.matrices", "wgsl.layout.array-stride")
@@ -50,7 +51,17 @@ def test_matrices(webgpu, rows, scalar, columns):
 )
 def test_two_row_matrices_anywhere(webgpu, layout):
     """Two-row matrices keep their layout on their own, in arrays and in nested structs."""
-    check_reads(webgpu, layout, "uniform")
+    check_reads(webgpu, layout, "uniform", [BY_MEMBER])
+
+
+@rule("wgsl.layout.matrices")
+@sweep(
+    way={"whole": WHOLE, "indexed": BY_INDEX},
+    layout=["mat3x2f", "array<mat2x2f,2>", "{mat2x2f}", "{f32,mat2x2f}", "{{mat2x2f}}"],
+)
+def test_two_row_matrices_loaded_whole_or_indexed(webgpu, way, layout):
+    """A compiler that splits such a matrix into columns has to put them together again."""
+    check_reads(webgpu, layout, "uniform", [way])
 
 
 @rule("wgsl.layout.array-stride", "wgsl.layout.struct-size")

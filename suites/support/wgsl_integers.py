@@ -58,16 +58,18 @@ def _statements(form, operator, types, pairs):
 
     if form in KNOWN_FORMS:
         results = [f"{known(0, a)} {operator} {known(1, b)}" for a, b in pairs]
-        body = f"if i == 0 {{ {''.join(f'data[{n}] = {r};' for n, r in enumerate(results))} }}"
+        body = "var result = data[i];"
+        body += "".join(f"result = select(result, {r}, i == {n});" for n, r in enumerate(results))
+        body += "data[i] = result;"
     else:
         side = int(form.endswith("right"))
-        body = f"let x = {x}; let y = {y};"
+        body = f"let x = {x}; let y = {y}; let copy = pairs[i].{'zw'[side]}; var result = x;"
         for value in dict.fromkeys(pair[side] for pair in pairs):
             operands = ("x", known(1, value)) if side else (known(0, value), "y")
             # The test is on a copy, so that the compiler learns nothing of the operands from it.
-            body += f"""if pairs[i].{"zw"[side]} == {value % (1 << 32)}u {{
-                data[i] = {f" {operator} ".join(operands)};
-            }}"""
+            outcome = f" {operator} ".join(operands)
+            body += f"result = select(result, {outcome}, copy == {value % (1 << 32)}u);"
+        body += "data[i] = result;"
     declarations = "".join(f"override {name}: {types[side]};" for (side, _), name in names.items())
     return declarations, body, {name: value for (_, value), name in names.items()}
 

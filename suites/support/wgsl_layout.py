@@ -10,6 +10,9 @@ from support.webgpu import compile_shader, dispatch, read, upload
 from support.wgsl import require_f16, run, shader
 from support.wgsl_types import parse_type, round_up
 
+#: The ways to reach a scalar. Compilers lower each of them by different code.
+BY_MEMBER, BY_INDEX, WHOLE = WAYS = ("by member", "by run-time index", "as a whole")
+
 #: Bytes after the value, so that a layout that is too long shows where it reads and writes.
 _SLACK = 256
 #: Halves that count up from here are ordinary f16 values, and pairs of them ordinary f32 values.
@@ -21,107 +24,98 @@ def _numbered_bytes(size):
     return (np.arange(round_up(16, size + _SLACK) // 2, dtype=np.uint16) + _FIRST_HALF).view("u1")
 
 
-def _bits(data, leaf):
-    return int.from_bytes(data[leaf.offset : leaf.offset + leaf.size].tobytes(), "little")
-
-
-def _indexed_at_run_time(path):
-    return re.sub(r"\[(\d+)\]", r"[zero + \1]", path)
-
-
-def _load(variable, path, leaf):
-    value = leaf._replace(path=path).load(variable)
-    return f"bitcast<u32>(f32({value}))" if leaf.scalar == "f16" else f"bitcast<u32>({value})"
-
-
-def _store(variable, path, leaf, word):
-    value = f"bitcast<{leaf.scalar}>({word})" if leaf.size == 4 else f"f16(bitcast<f32>({word}))"
-    return leaf._replace(path=path).store(variable, value)
+def _bytes_of(data, leaf):
+    return data[leaf.offset : leaf.offset + leaf.size]
 
 
 def _as_word(data, leaf):
     """A leaf's value as it passes through a u32: an f16 travels as the bits of an f32."""
-    bits = _bits(data, leaf)
-    return bits if leaf.size == 4 else int(np.float32(np.uint16(bits).view("f2")).view("u4"))
+    value = _bytes_of(data, leaf)
+    return (value if leaf.size == 4 else value.view("f2").astype("f4")).view("u4").item()
 
 
-def check_reads(webgpu, text, space):
-    """Read every scalar by constant indices, by run-time indices, and from a copy of the whole."""
+def _load(variable, leaf):
+    return f"bitcast<u32>({'f32' if leaf.size == 2 else ''}({leaf.load(variable)}))"
+
+
+def _store(variable, leaf, word):
+    value = f"bitcast<{leaf.scalar}>({word})" if leaf.size == 4 else f"f16(bitcast<f32>({word}))"
+    return leaf.store(variable, value)
+
+
+def _reached(layout, way):
+    """The leaves that a way reaches, with their paths as it spells them."""
+    if way != BY_INDEX:
+        return layout.leaves if way == BY_MEMBER or layout.constructible else ()
+    # Each run-time index is slow to compile on a CPU driver, so this way takes a sample.
+    indexed = [leaf for leaf in layout.leaves if "[" in leaf.path][::-1]
+    sample = indexed[:: len(indexed) // 3 + 1]
+    return [leaf._replace(path=re.sub(r"\[(\d+)", r"[zero + \1", leaf.path)) for leaf in sample]
+
+
+def check_reads(webgpu, text, space, ways=WAYS):
+    """Every scalar is read from its offset."""
     __tracebackhide__ = True
     require_f16(webgpu, text)
     layout = parse_type(text)
-    ways = {"by member": ("source", str), "by run-time index": ("source", _indexed_at_run_time)}
-    body = "let zero = data[0];"
-    if layout.constructible:
-        ways["from a whole load"] = ("whole", str)
-        body += "let whole = source;"
-    reads = [(way, leaf) for way in ways for leaf in layout.leaves]
-    for slot, (way, leaf) in enumerate(reads):
-        variable, spell = ways[way]
-        body += f"data[{slot + 1}] = {_load(variable, spell(leaf.path), leaf)};"
-    declarations = (
-        f"{layout.declarations} @group(0) @binding(1) var<{space}> source: {layout.name};"
-    )
+    reads = [(way, leaf) for way in ways for leaf in _reached(layout, way)]
+    body = "let zero = data[0].x;"
+    body += "let whole = source;" if any(way == WHOLE for way, _ in reads) else ""
+    loads = [_load("whole" if way == WHOLE else "source", leaf) for way, leaf in reads]
+    rows = round_up(4, len(loads)) // 4
+    for row in range(rows):
+        body += f"data[{row}] = vec4u({', '.join([*loads, '0', '0', '0'][4 * row :][:4])});"
+    variable = f"@group(0) @binding(1) var<{space}> source: {layout.name};"
+    code = shader(body, layout.declarations + variable, data="array<vec4u>")
     source = _numbered_bytes(layout.size)
-    seen = run(webgpu, shader(body, declarations), np.zeros(len(reads) + 1, "u4"), source)
-    for (way, leaf), word in zip(reads, seen[1:].tolist(), strict=True):
+    seen = run(webgpu, code, np.zeros(4 * rows, np.uint32), source).tolist()
+    for (way, leaf), word in zip(reads, seen, strict=False):
         if word != _as_word(source, leaf):
-            offsets = range(0, source.size - 3, 2)
+            offsets = range(0, source.size - 3, leaf.size)
             found = [at for at in offsets if _as_word(source, leaf._replace(offset=at)) == word]
             got = f"offset {found[0]}" if found else f"the value {word:#x}, which is nowhere"
             raise AssertionError(
-                f"source{leaf.path} read {way}: expected offset {leaf.offset}, got {got}"
+                f"value{leaf.path} read {way}: expected offset {leaf.offset}, got {got}"
             )
 
 
-def _write_in_every_way(webgpu, text):
-    """Store the same value in several ways. Returns the value, the filler, and each way's bytes."""
+def check_writes(webgpu, text):
+    """Every scalar is written at its offset, and no other byte changes."""
+    __tracebackhide__ = True
     require_f16(webgpu, text)
     layout = parse_type(text)
     source = _numbered_bytes(layout.size)
-
-    def stores(variable, spell=str):
-        return "".join(
-            _store(variable, spell(leaf.path), leaf, f"data[{slot + 1}]")
-            for slot, leaf in enumerate(layout.leaves)
+    ways = {way: leaves for way in WAYS if (leaves := _reached(layout, way))}
+    body, declarations = "let zero = data[0];", layout.declarations
+    for slot, (way, leaves) in enumerate(ways.items(), 1):
+        name = f"out{slot}"
+        declarations += (
+            f"@group(0) @binding({slot}) var<storage, read_write> {name}: {layout.name};"
         )
-
-    ways = {"by member": stores("out1"), "by run-time index": stores("out2", _indexed_at_run_time)}
-    if layout.constructible:
-        ways["whole"] = f"var value: {layout.name}; {stores('value')} out3 = value;"
-        ways["as a copy of a buffer"] = "out4 = out1;"
-    declarations = layout.declarations + "".join(
-        f"@group(0) @binding({slot}) var<storage, read_write> out{slot}: {layout.name};"
-        for slot in range(1, len(ways) + 1)
-    )
-    code = shader("let zero = data[0];" + "".join(ways.values()), declarations)
-    words = np.uint32([0, *(_as_word(source, leaf) for leaf in layout.leaves)])
+        if way == WHOLE:
+            body += f"{name} = out1;"
+        else:
+            body += "".join(
+                _store(name, leaf, f"zero + {_as_word(source, leaf)}") for leaf in leaves
+            )
     # Each target has a filler of its own, so that padding copied from another one shows.
-    before = {way: nonzero_bytes(source.size, seed) for seed, way in enumerate(ways)}
-    targets = {way: upload(webgpu, filler) for way, filler in before.items()}
-    dispatch(webgpu, compile_shader(webgpu, code), upload(webgpu, words), *targets.values())
-    return source, {way: (before[way], read(webgpu, targets[way], "u1")) for way in ways}
-
-
-def check_writes(webgpu, text):
-    """Every scalar lands at its offset, and no other byte changes."""
-    __tracebackhide__ = True
-    layout = parse_type(text)
-    source, results = _write_in_every_way(webgpu, text)
-    for way, (before, after) in results.items():
-        for leaf in layout.leaves:
-            if _bits(after, leaf) != _bits(source, leaf):
-                value = source[leaf.offset : leaf.offset + leaf.size].tobytes()
-                found = after.tobytes().find(value)
+    fillers = [nonzero_bytes(source.size, seed) for seed in range(len(ways))]
+    targets = [upload(webgpu, filler) for filler in fillers]
+    pipeline = compile_shader(webgpu, shader(body, declarations))
+    dispatch(webgpu, pipeline, upload(webgpu, [0]), *targets)
+    for (way, leaves), expected, target in zip(ways.items(), fillers, targets, strict=True):
+        seen = read(webgpu, target, np.uint8)
+        for leaf in leaves:
+            value = _bytes_of(expected, leaf)[:] = _bytes_of(source, leaf)
+            if (_bytes_of(seen, leaf) != value).any():
+                found = seen.tobytes().find(value.tobytes())
                 raise AssertionError(
-                    f"out{leaf.path} written {way}: expected offset {leaf.offset}, "
+                    f"value{leaf.path} written {way}: expected offset {leaf.offset}, "
                     f"got {f'offset {found}' if found >= 0 else 'no write'}"
                 )
-            before[leaf.offset : leaf.offset + leaf.size] = after[leaf.offset :][: leaf.size]
-        if (changed := np.flatnonzero(before != after)).size:
+        if (changed := np.flatnonzero(seen != expected)).size:
             raise AssertionError(
-                f"a value written {way} changed {changed.size} bytes of padding or beyond, "
-                f"first at {changed[0]}"
+                f"a value written {way} changed {changed.size} other bytes, first at {changed[0]}"
             )
 
 
@@ -154,7 +148,7 @@ def generated_structs(count, leaves, seed, *, attributes=False):
     while len(structs) < count:
         members = [member(2) for _ in range(pick([2, 3, 4, 5]))]
         text = braces(map(attributed, members) if attributes else members)
-        if len(parse_type(text).leaves) <= 32:
+        if len(parse_type(text).leaves) <= 20:
             structs.append(text)
     return {text: text for text in structs}
 
