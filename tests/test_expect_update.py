@@ -11,6 +11,8 @@ from gpuconform.results.signature import signature
 from gpuconform.results.verdicts import Judge
 from made_runs import LAVAPIPE, POCL, command, make_run
 
+ABORT = "killed by SIGABRT (signal 6)"
+
 
 @pytest.fixture
 def file(tmp_path):
@@ -56,6 +58,13 @@ def failure(message, status="fail", **more):
             "of 64 bytes differ, first at 4: expected 00, got",
         ),
         ("RuntimeError:\nqueue is wedged", "queue is wedged"),
+        (
+            f"{ABORT}\nlast words: double free\nstack:\n  t.py:3",
+            f"{ABORT}\nlast words: double free",
+        ),
+        (f"{ABORT}\nlast words: noise\nheap is corrupt at 0x55aa01f0", "heap is corrupt at"),
+        (f"{ABORT}\nstack:\n  t.py:3 in test", ABORT),
+        ("still running after 5 s, and killed\nlast words: step seven", "still running after"),
         ("", ""),
     ],
 )

@@ -125,14 +125,15 @@ def _entries(result: Result, parts: Sequence[Subcase], scope: KnownIssue) -> Ite
         messages = [part.message or part.output for part in group]
         names = [part.id for part in group]
         if status is Status.FLAKY:
-            yield entry(status, [""], [])
+            yield entry(status, messages, [])
             # Next time it may go wrong on every attempt, and then it is not flaky.
             bad = [Subcase("", a.status, a.message) for a in result.attempts if a.status.went_wrong]
             for other, seen in _grouped(result.subcases or bad):
                 issue = entry(other, [part.message for part in seen], [part.id for part in seen])
                 yield replace(issue, intermittent=True)
         elif status is Status.POISON:
-            yield entry(status, [""], [])  # its message names victims, which depend on the order
+            # Which victim its message names depends on the order of the cases.
+            yield entry(status, [messages[0].split(" ends in ", 1)[-1]], [])
         elif not any(names):
             # What differs between two attempts will differ next time too.
             again = [a.message for a in result.attempts if a.status is status and a.message]

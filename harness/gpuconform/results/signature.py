@@ -10,6 +10,8 @@ MAX_LENGTH = 160
 _TELLING = 6
 _MAX_LINE = 2000
 _BREAK = "\0"
+#: The parts of the message of a death.
+_LAST_WORDS, _STACK = "\nlast words: ", "\nstack:\n"
 
 #: What differs from one run, or one machine, to the next.
 _VOLATILE = re.compile(
@@ -33,22 +35,40 @@ _GENERIC = re.compile(r"\w*(?:Error|Exception)\b|\bFailed\b|\bin (?:setup|teardo
 
 def shape(message: str) -> str:
     """Messages of one shape differ in their numbers alone."""
-    first = _marked(message.strip().partition("\n")[0])
-    return re.sub(r"\b(?:0x)?[0-9a-f]{2}\b|\d+", "0", first)
+    head, words = _death(message)
+    lines = [head, *words] if words else message.strip().splitlines()[:1]
+    return re.sub(r"\b(?:0x)?[0-9a-f]{2}\b|\d+", "0", "\n".join(map(_marked, lines)))
 
 
 def signature(messages: Sequence[str]) -> str:
     """A telling piece that all the messages have, from as early a line as possible."""
+    head, words = _death(messages[0])
+    if words:  # every abort has the same signal, so these tell one from another
+        whole = f"{head}{_LAST_WORDS}{words[0]}"
+        steady = _marked(whole) == whole and _in_all(whole, messages)
+        if steady and len(words) == 1 and len(whole) <= MAX_LENGTH:
+            return whole
+        piece = max((_best_piece(line, messages) for line in reversed(words)), key=_weight)
+        if _weight(piece) >= _TELLING:
+            return piece
     best = ""
-    for line in messages[0].splitlines()[:50]:
-        pieces = [
-            part for piece in _marked(line).split(_BREAK) for part in _shared(piece, messages)
-        ]
-        piece = max(pieces, key=_weight, default="")
+    for line in messages[0].partition(_STACK)[0].splitlines()[:50]:
+        piece = _best_piece(line, messages)
         if _weight(piece) >= _TELLING:
             return piece
         best = max(best, piece, key=lambda text: (_weight(text), len(text)))
     return best
+
+
+def _death(message: str) -> tuple[str, list[str]]:
+    """How a process ended, and its last words. Those of a hang depend on when it was killed."""
+    head, _, words = message.partition(_STACK)[0].partition(_LAST_WORDS)
+    return head, [] if "\n" in head or "still running" in head else words.splitlines()
+
+
+def _best_piece(line: str, messages: Sequence[str]) -> str:
+    pieces = (part for piece in _marked(line).split(_BREAK) for part in _shared(piece, messages))
+    return max(pieces, key=lambda text: (_weight(text), len(text)), default="")
 
 
 def _marked(line: str) -> str:
