@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpuconform.model.records import AnyRecord
-from gpuconform.report.html import write_page
-from gpuconform.report.junit import write_junit
+from gpuconform.report.run_files import write_run_files
 from gpuconform.report.tally import describe, tally
 from gpuconform.report.text import plural
 from gpuconform.results.folder import claim_folder
@@ -26,8 +25,7 @@ def save_run(records: Sequence[AnyRecord], folder: Path) -> None:
                 writer.write(records[start : start + _BATCH])
         # Read back, so that the reports have `~` where the journal has.
         run = load_run(folder)
-        write_junit([run], folder / "junit.xml")
-        write_page([run], folder / "index.html")
+        write_run_files(run)
     except BaseException:
         journal.unlink()  # nothing can resume it, and it would bar the next try
         raise

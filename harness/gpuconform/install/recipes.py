@@ -11,8 +11,6 @@ from gpuconform.catalog.stacks import all_stacks
 from gpuconform.model.exits import CommandError
 from gpuconform.model.names import near_matches
 
-_DEFAULTS: dict[str, dict[str, object]] = {"pocl": {"older_packages": ["pocl"], "linker": True}}
-
 
 class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     name: str
@@ -41,9 +39,8 @@ def all_recipes() -> dict[str, Recipe]:
     recipes = {}
     for name, stack in all_stacks().items():
         if stack.install is not None:
-            fields = {**_DEFAULTS.get(name, {}), **stack.install, "name": name}
             try:
-                recipes[name] = msgspec.convert(fields, Recipe)
+                recipes[name] = msgspec.convert(stack.install | {"name": name}, Recipe)
             except msgspec.ValidationError as error:
                 raise CommandError(f"drivers/{name}.toml: [install]: {error}") from None
     return recipes

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 
 from gpuconform.model.status import Status
-from gpuconform.results.importers.source import MAX_NAME, Source, duration, quoted
+from gpuconform.results.importers.source import MAX_CASES, MAX_NAME, Source, duration, quoted
 
 _BASELINE = "deqp-runner's baseline expects it to go wrong"
 
@@ -37,9 +36,11 @@ _OTHER_SEPARATOR = re.compile(r'[^,]*?([;\t])[ "]*[A-Za-z()]+[ "]*(\1[\d.,eE"-]*
 
 
 def read_deqp(source: Source) -> None:
-    for number, whole in enumerate(io.StringIO(source.text), 1):
+    if source.text.count("\n") > MAX_CASES:
+        raise source.refuse(MAX_CASES + 1, f"more than the limit of {MAX_CASES:,} lines")
+    for number, whole in enumerate(source.text.split("\n"), 1):
         line = whole.strip().lstrip("\ufeff")  # files that were joined have a BOM inside
-        if not line or line.startswith(("#", '"#')):
+        if not line or line.startswith(("#", '"#', "//", "sep=")):
             continue
         if len(line) > 2 * MAX_NAME:
             raise source.refuse(number, f"a line longer than the limit of {2 * MAX_NAME}")

@@ -75,7 +75,7 @@ def _parse(source: Source) -> Any:
         return fields
 
     # Comments are no part of JSON, but people put them above results that they keep.
-    text = re.sub(r"(?m)^[ \t]*+#.*", "", source.text) if "#" in source.text else source.text
+    text = re.sub(r"(?m)^[ \t]*+(?:#|//).*", "", source.text)
     if sum(map(text.count, ",[{")) > MAX_ITEMS:
         raise source.refuse(1, f"more than the limit of {MAX_ITEMS:,} values")
     try:

@@ -52,7 +52,7 @@ class Source:
     @property
     def first_content(self) -> int:
         """The offset of what follows any leading blank lines and comments."""
-        preamble = re.match(r"(?:[\s\ufeff]++|#[^\n]*+)*+", self.text)
+        preamble = re.match(r"(?:[\s\ufeff]++|(?:#|//)[^\n]*+)*+", self.text)
         return preamble.end() if preamble else 0
 
     def refuse(self, line: int, cause: str) -> CommandError:
@@ -90,7 +90,7 @@ def shortened(text: str, limit: int) -> str:
 
 def quoted(text: object) -> str:
     """A piece of the file, fit for an error's one line."""
-    return ascii(str(text)[:60])
+    return repr(str(text)[:60])
 
 
 def duration(value: str | float) -> float | None:
@@ -109,15 +109,13 @@ def open_source(path: Path, adapter: Adapter) -> Source:
         if not found:
             raise CommandError(f"{path} is a folder with no {' or '.join(_RESULT_FILES)}")
         path = found[0]
-    too_large = f"larger than the limit of {MAX_BYTES >> 20} MiB"
     try:
         with path.open("rb") as file:
             if path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-                raise CommandError(f"{path}: {too_large}")
+                raise CommandError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB")
     except OSError as error:
         raise CommandError(f"cannot read {path}: {error.strerror}") from None
-    if len(data := _decompressed(data, path)) > MAX_BYTES:
-        raise CommandError(f"{path}: {too_large} once decompressed")
+    data = _decompressed(data, path)
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
         raise CommandError(f"{path}: more than the limit of {MAX_LINES:,} lines")
     source = Source(path, decode_text(_as_declared(data), str(path)), adapter)
@@ -143,6 +141,9 @@ def _decompressed(data: bytes, path: Path) -> bytes:
         except Exception as error:  # each module has errors of its own
             line = plain.count(b"\n") + 1
             raise CommandError(f"{path}:{line}: the compressed data is damaged: {error}") from None
+        if len(plain) > MAX_BYTES:
+            limit = MAX_BYTES >> 20
+            raise CommandError(f"{path}: larger than the limit of {limit} MiB once decompressed")
         return bytes(plain)
     raise CommandError(f"{path}: decompress it first, or install the Python module {names[-1]}")
 
