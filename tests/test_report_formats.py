@@ -3,6 +3,7 @@
 import csv
 import html
 import re
+import textwrap
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -87,6 +88,24 @@ def test_junit_has_a_suite_for_each_adapter_and_known_is_no_pass(report):
         root.find(".//skipped[@type='known']").get("message") == "known fail: The last word stays."
     )
     assert root.find(".//failure").text == "expected 1, got 0\nrerun: again"
+
+
+def test_a_real_run_leaves_a_true_junit_file_and_page(run_suite, lavapipe, tmp_path):
+    source = """
+        import os, pytest
+        def test_pass(): pass
+        def test_crash(): os.write(2, b"\\x1b]]></script>\\xff"); os.abort()
+        @pytest.mark.xfail(reason="a bug")
+        def test_xfail(): assert False
+    """
+    run_suite({"test_mine.py": textwrap.dedent(source)})
+    [suite] = valid_junit(tmp_path / "out1" / "junit.xml")
+    assert suite.get("name") == lavapipe
+    assert outcomes(suite) == {"pass": "pass", "crash": "error", "xfail": "skipped"}
+    error = suite.find(".//error")
+    assert "]]></script>" in error.get("message")
+    assert "stack:" in error.text and "stack:" not in error.get("message")
+    assert "<h1>1 new failure</h1>" in (tmp_path / "out1" / "index.html").read_text("utf-8")
 
 
 def test_junit_of_a_strict_run_fails_what_the_run_failed(report):

@@ -110,6 +110,11 @@ def test_a_shard_alone_is_whole_but_a_set_must_have_them_all(run_at):
     assert f"Missing shard 3/3 of {POCL}." in Matrix([first, empty, other]).problems
 
 
+def test_a_selection_of_cases_is_not_taken_for_the_whole(run_at):
+    run = run_at("01T02:00", result(A), args=["run", "-k", "clear"])
+    assert Matrix([run]).notes == ["Only some cases were selected: -k=clear"]
+
+
 def _history(run_at, statuses, versions):
     runs = [
         run_at(f"0{day}T02:00", Adapter(id=POCL, driver_version=version), result(A, status))

@@ -11,6 +11,7 @@ from gpuconform.model.records import Adapter, Attempt, Note, Plan, Subcase
 from gpuconform.model.status import Status
 from gpuconform.report import evidence
 from gpuconform.report.html import write_page
+from helpers import require
 from journals import (
     AWKWARD,
     AWKWARD_SHOWN,
@@ -33,8 +34,7 @@ GO = """hash => location.hash === hash || new Promise((shown) => {
 @pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not (chromium and importlib.util.find_spec("playwright")):
-        pytest.skip("needs Chromium and Playwright")
+    require(chromium and importlib.util.find_spec("playwright"), "Chromium and Playwright")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -18,7 +18,7 @@ from gpuconform.report.files import write_atomically
 from gpuconform.report.matrix import Matrix
 from gpuconform.report.nights import started
 from gpuconform.report.tally import Kind, kind_of
-from gpuconform.report.text import clip, message_of, one_line, printable, reason
+from gpuconform.report.text import clip, gist, one_line, printable, reason
 from gpuconform.results.run import Run
 
 #: libxml2, which GitLab parses with, refuses a text of 10 MB.
@@ -131,9 +131,9 @@ def _summary(result: Result, kind: Kind) -> str:
     if kind is Kind.FIXED:
         return one_line(f"fixed: it passed, though expected to go wrong. {reason(result)}", 1000)
     if kind is Kind.KNOWN:
-        return one_line(f"known {result.status}: {reason(result) or message_of(result)}", 1000)
+        return one_line(f"known {result.status}: {reason(result) or gist(result)}", 1000)
     prefix = "" if result.status in (Status.FAIL, Status.SKIP) else f"{result.status}: "
-    return one_line(prefix + message_of(result), 1000)
+    return one_line(prefix + gist(result), 1000)
 
 
 def _details(result: Result) -> Iterator[str]:

@@ -13,7 +13,7 @@ from gpuconform.report.evidence import issues_of
 from gpuconform.report.files import write_atomically
 from gpuconform.report.matrix import Matrix
 from gpuconform.report.tally import SYMBOLS, Kind, describe
-from gpuconform.report.text import defect_name, message_of, one_line, reason, upstream_url
+from gpuconform.report.text import defect_name, gist, one_line, reason, upstream_url
 from gpuconform.results.run import Run
 
 # GitHub drops a summary of more than 1 MiB. Each section has its own share in bytes, so that none
@@ -82,7 +82,7 @@ def _document(matrix: Matrix) -> Iterator[str]:
     new = map(_failure, matrix.of_kind(Kind.NEW))
     yield from _section(["### New failures", ""], new, total[Kind.NEW], _NEW)
     for kind, title in ((Kind.FIXED, "Fixed"), (Kind.FLAKY, "Flaky")):
-        lines = (f"- {_key(r)} {_text(reason(r) or message_of(r))}" for r in matrix.of_kind(kind))
+        lines = (f"- {_key(r)} {_text(reason(r) or gist(r))}" for r in matrix.of_kind(kind))
         yield from _section([f"### {title}", ""], lines, total[kind])
     yield from _defects(matrix)
     yield from _adapters(matrix)
@@ -121,7 +121,7 @@ def _key(result: Result) -> str:
 
 def _failure(result: Result) -> str:
     doubt = " (not confirmed)" if result.confirmed is False or result.provisional else ""
-    lines = [f"- **{result.status}**{doubt} {_key(result)}", _code(message_of(result))]
+    lines = [f"- **{result.status}**{doubt} {_key(result)}", _code(gist(result))]
     if result.victims:
         lines.append(f"Victims: {_code(', '.join(result.victims))}")
     if result.rerun:

@@ -10,6 +10,7 @@ from gpuconform.report.nights import Night, run_label, split_nights
 from gpuconform.report.tally import Kind, kind_of, tally, tested
 from gpuconform.report.text import clip, plural
 from gpuconform.results.run import Run
+from gpuconform.results.selection import CASE_FILTERS, flag_values
 
 _ENDINGS: dict[int | None, str] = {
     Exit.BAD_INPUT: "stopped on bad input",
@@ -115,6 +116,9 @@ class Matrix:
     def _gaps(self) -> Iterator[str]:
         if len(shards := self.latest.shards - {"1/1"}) == 1:
             yield f"This is shard {min(shards)} alone. The other shards' cases are not here."
+        for header in (header for run in self.runs for header in run.headers):
+            if chosen := flag_values(header.args, *CASE_FILTERS):
+                yield f"Only some cases were selected: {clip(' '.join(chosen), 300)}"
         for column, night in self.night_of.items():
             if night is not self.latest:
                 label = run_label(night.runs_of(column)[0])

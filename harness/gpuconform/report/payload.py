@@ -47,6 +47,10 @@ def encode(value: object) -> bytes:
     return data.replace(b"<", b"\\u003c")
 
 
+def _file(case: str) -> str:
+    return case.partition("::")[0]
+
+
 def _letter(result: Result | None) -> str:
     return _LETTERS[kind_of(result), result.status] if result else _NO_RECORD
 
@@ -59,7 +63,7 @@ class Payload:
         for case in {case: None for results in matrix.results.values() for case in results}:
             by_suite[suite_of(case)].append(case)
         self._suites = [(suite, len(cases)) for suite, cases in by_suite.items()]
-        self._cases = [case for cases in by_suite.values() for case in cases]
+        self._cases = [case for cases in by_suite.values() for case in sorted(cases, key=_file)]
         self._issues: dict[bytes, tuple[int, KnownIssue]] = {}
         self._columns: list[dict[str, Any]] = []
 

@@ -8,7 +8,7 @@ from html import escape
 
 from gpuconform.report.matrix import Matrix
 from gpuconform.report.tally import Kind, describe
-from gpuconform.report.text import message_of, one_line
+from gpuconform.report.text import gist, one_line
 
 MAX_LISTED = 100
 
@@ -32,7 +32,7 @@ def _parts(matrix: Matrix) -> Iterator[str]:
             shown = f", the first {MAX_LISTED} of {count:,}" if count > MAX_LISTED else ""
             yield _tag("h2", f"{kind.capitalize()} failures{shown}")
             yield _list(
-                f"{result.case} on {result.column}: {result.status}: {message_of(result)}"
+                f"{result.case} on {result.column}: {result.status}: {gist(result)}"
                 for result in itertools.islice(matrix.of_kind(kind), MAX_LISTED)
             )
     if unusable := [adapter for adapter in matrix.untested if not adapter.usable]:

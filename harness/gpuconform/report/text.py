@@ -57,6 +57,11 @@ def reason(result: Result) -> str:
     return " ".join(dict.fromkeys(reasons))
 
 
+def gist(result: Result) -> str:
+    """Its message without a death's stack, for where there is room for one line."""
+    return re.sub(r"\nstack:(\n .*)*", "", message_of(result))
+
+
 def message_of(result: Result) -> str:
     """Its message, or failing that its first subcase's."""
     return result.message or next((f"{part.id}: {part.message}" for part in result.subcases), "")

@@ -141,6 +141,10 @@ addEventListener("keydown", onKey);
 addEventListener("hashchange", () => {
   show();
   main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  scrollTo(0, history.state?.scrolled ?? 0);
+});
+// So that Back returns to the row that was followed.
+main.addEventListener("click", ({ target }) => {
+  if (target.closest("a")) history.replaceState({ scrolled: scrollY }, "");
 });
 show();

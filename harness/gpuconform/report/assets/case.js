@@ -5,6 +5,7 @@ const shellWord = (word) =>
 
 /** The case's rerun command, narrowed to one subcase. */
 function subcaseCommand(command, id) {
+  if (id === "<case>") return null; // trouble outside any subcase
   if (!command?.includes("gpuconform run ") || command.includes(" --subcase")) return null;
   return command.replace("gpuconform run ", (start) => `${start}--subcase=${shellWord(id)} `);
 }
@@ -12,11 +13,7 @@ function subcaseCommand(command, id) {
 function subcaseList(result, here, chosen) {
   function entry({ id, status = "fail", message, output }) {
     const command = subcaseCommand(result.rerun, id);
-    const summary = [
-      h("code", id),
-      h("b", status),
-      h("span.message", (message ?? "").slice(0, 200)),
-    ];
+    const summary = [h("code", id), h("b", status), h("span.message", gist(message))];
     return fold(
       summary,
       [
@@ -59,7 +56,7 @@ function resultBody(result, column, id, subcase) {
       "li",
       h("b", one.status),
       ` ${one.setting ?? ""}`,
-      one.message && h("div.message", one.message),
+      one.message && one.message !== result.message && h("div.message", one.message),
     ),
   );
   const issueCard = ([name, issues]) =>
@@ -125,7 +122,7 @@ function caseView({ id, adapter, subcase }) {
         "summary",
         outcomeTag(results[place]),
         h("b", column.name),
-        h("span.message", messageOf(results[place]).slice(0, 200)),
+        h("span.message", gist(messageOf(results[place]))),
       ),
       h("div", resultBody(results[place], column, id, place === 0 ? subcase : undefined)),
     ),
@@ -143,7 +140,12 @@ function caseView({ id, adapter, subcase }) {
     h("h1.id", breakable(name)),
     cards,
     absent.length > 0 &&
-      h("p.muted", "Not applicable on ", absent.map((column) => column.name).join(", "), "."),
+      h(
+        "p.muted",
+        "Not applicable, or not selected, on ",
+        absent.map((column) => column.name).join(", "),
+        ".",
+      ),
     named.length > 0 &&
       section(
         "Rules that it checks",

@@ -69,10 +69,7 @@ function caseGrid(indexes, shown) {
   function resultCells(index) {
     if (alone) {
       const result = resultOf(alone, index);
-      return [
-        h("td", outcomeTag(result)),
-        h("td.text", h("div.message", messageOf(result).slice(0, 400))),
-      ];
+      return [h("td", outcomeTag(result)), h("td.text", h("div.message", gist(messageOf(result))))];
     }
     return shown.map((column) => {
       const outcome = outcomeOf(column, index);
@@ -164,13 +161,14 @@ function caseResults(settings) {
         h("span", { role: "status" }, plural(found.length, "case")),
         others && [" · ", others],
       ),
+      legend(),
       pager(),
     ),
     caseGrid(
       found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE),
       applicable.length > 1 || chosen.length === 1 ? applicable : chosen,
     ),
-    h("div.under", legend(), pager()),
+    h("div.under", h("span"), pager()),
   ];
 }
 

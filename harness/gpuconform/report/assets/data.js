@@ -16,7 +16,8 @@ for (const [letter, [kind, status]] of Object.entries(report.outcomes)) {
 const outcomeIn = (letters, index) => OUTCOMES[letters.charCodeAt(index)];
 const outcomeOf = (column, index) => outcomeIn(column.letters, index);
 
-const noCounts = () => Object.fromEntries(KINDS.map((kind) => [kind, 0]));
+const NO_COUNTS = Object.fromEntries(KINDS.map((kind) => [kind, 0]));
+const noCounts = () => ({ ...NO_COUNTS });
 const worstKind = (counts) => KINDS.find((kind) => counts[kind]) ?? "na";
 const urgency = (kind) => (kind === "na" ? KINDS.length : KINDS.indexOf(kind));
 const testedIn = (counts) =>
@@ -91,6 +92,9 @@ function resultOf(column, index) {
 
 const messageOf = ({ message, subcases }) =>
   message || (subcases ? `${subcases[0].id}: ${subcases[0].message ?? ""}` : "");
+
+/** A message without a death's stack, for where there is room for a line or two. */
+const gist = (message = "") => message.replace(/\nstack:(\n .*)*/, "").slice(0, 400);
 
 /** The cases that went wrong on this column on any night, by id. */
 function historyOf(column) {

@@ -8,7 +8,10 @@ function ruleOfObservation(name) {
   return null;
 }
 
-/** A row for each name; or, where one adapter saw several values under it, for each of its cases. */
+/**
+ * A row for each name and case. The cases of a rule's observation share one row, unless an adapter
+ * saw several values in them.
+ */
 function observationRows() {
   if (observationCache) return observationCache;
   const seen = [];
@@ -24,12 +27,15 @@ function observationRows() {
   observationCache = [...grouped(seen, (one) => one.name)]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .flatMap(([name, all]) => {
-      const varies = [...grouped(all, (one) => one.column).values()].some((list) =>
-        list.some((one) => one.value !== list[0].value),
-      );
+      const rule = ruleOfObservation(name);
+      const varies =
+        !rule ||
+        [...grouped(all, (one) => one.column).values()].some((list) =>
+          list.some((one) => one.value !== list[0].value),
+        );
       return (varies ? [...grouped(all, (one) => one.index).values()] : [all]).map((list) => ({
         name,
-        rule: ruleOfObservation(name),
+        rule,
         case: varies ? cases[list[0].index] : "",
         on: new Map(list.map((one) => [one.column, one])),
         // The commonest first, so that it has the same shade in every row.
@@ -57,7 +63,7 @@ function observationTable(rows) {
             )
           : h("span.id", breakable(name)),
         values.length > 1 && [" ", h("span.differs", "≠ differs")],
-        id && h("div.muted", breakable(splitCase(id)[1])),
+        id && h("div.message", breakable(id)),
       ),
       shown.map((column) => {
         const one = on.get(column);
@@ -86,7 +92,7 @@ function observationsView(settings) {
           (!differ || row.values.length > 1) &&
           matches([row.name, row.case, ...row.values].join(" ")),
       )
-      .sort((a, b) => (b.values.length > 1) - (a.values.length > 1));
+      .sort((a, b) => (b.values.length > 1) - (a.values.length > 1) || !a.rule - !b.rule);
     if (!found.length)
       return empty(
         all.length ? "No observation matches." : "No case of these runs observed anything.",

@@ -23,7 +23,9 @@ function banner() {
         joined(
           [
             where && h("b", `On ${where}`),
-            broken.length <= 2 && plural(columns.length, "adapter"),
+            broken.length <= 2 &&
+              broken.length < columns.length &&
+              plural(columns.length, "adapter"),
             unusable > 0 && link("drivers", {}, `${unusable} more unusable`),
             plural(cases.length, "case"),
             h("span.date", days.length > 1 ? `${days[0]} to ${days.at(-1)}` : nights.at(-1)),
@@ -91,6 +93,7 @@ function matrixTable() {
   const row = (suite) =>
     h(
       suite ? "tr" : "tr.all",
+      { style: `--share:${84 / columns.length}%` },
       h(
         "th",
         { scope: "row" },
@@ -135,7 +138,7 @@ function caseList(kind, shown = columns, limit = 10) {
     const since =
       nights.length > 1 && kind === "new" && historyOf(where[0]).get(cases[index])?.since;
     return cells(
-      [caseLink(cases[index], where[0]), h("div.message", text.slice(0, 400))],
+      [caseLink(cases[index], where[0]), h("div.message", gist(text))],
       [
         h(
           "div.stack",
