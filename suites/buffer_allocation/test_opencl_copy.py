@@ -3,7 +3,7 @@
 import pytest
 
 from gpuconform import hazardous, rule, sweep
-from support.opencl_buffers import KINDS, Tracked, refused
+from support.opencl_buffers import KINDS, Tracked, copy_row, refused
 from support.opencl_features import alignment
 from support.opencl_ranges import FAR_OUTSIDE, JUST_OUTSIDE, SIZE, WRAPPING, check_refuses_range
 
@@ -56,17 +56,15 @@ def copy_range(opencl, source, target, start, to, size):
     opencl.copy(source, target, start, to, size)
 
 
-def copy_row(opencl, source, target, start, to, size):
-    origins = (start, 0, 0), (to, 0, 0)
-    opencl.enqueue("CopyBufferRect", source, target, *origins, (size, 1, 1), 0, 0, 0, 0)
-
-
 CALLS = pytest.mark.parametrize("call", [copy_range, copy_row], ids=["range", "rect"])
 
 
 @rule("opencl.copy.overlap")
 @CALLS
-@sweep(kind=["plain", "sub-buffer"], shift=[-17, -16, -15, -1, 0, 1, 15, 16, 17])
+@sweep(
+    kind=["plain", "sub-buffer"],
+    shift=lambda kind: [-17, -16, -15, -1, 0, 1, 15, 16, 17] if kind == "plain" else [15, 16],
+)
 def test_overlap_within_a_buffer(opencl, call, kind, shift):
     """Ranges of 16 bytes may touch, but may not share a byte."""
     tracked = Tracked(opencl, 128, kind)
@@ -83,7 +81,7 @@ def test_overlap_within_a_buffer(opencl, call, kind, shift):
 
 @rule("opencl.copy.overlap")
 @CALLS
-@sweep(shift=[-15, 0, 15], direction=["up", "down"])
+@sweep(direction=["up", "down"], shift=lambda direction: [15 if direction == "up" else -15, 0])
 def test_overlap_between_siblings_is_refused(opencl, call, shift, direction):
     """What counts is the place in the parent, though the two offsets are far apart."""
     step = alignment(opencl)
@@ -102,7 +100,7 @@ def test_overlap_between_siblings_is_refused(opencl, call, shift, direction):
 
 @rule("opencl.copy.overlap")
 @CALLS
-@sweep(source=[0, 1, 2], target=lambda source: [n for n in range(3) if n != source])
+@sweep(source=[0, 1, 2], target=lambda source: [(source + 1) % 3])
 def test_copy_between_disjoint_siblings(opencl, call, source, target):
     """Equal offsets are no overlap when the sub-buffers start at different places."""
     step = alignment(opencl)

@@ -99,12 +99,12 @@ def test_conflicting_flags_are_refused(create, flags):
 
 
 def undefined_bits(opencl):
-    # Bit 12 is in the table of flags, though only for a query. Vendors have claimed 20 to 41.
+    # Bit 12 is in the table of flags, though only for a query. Vendors have claimed 20 to 40.
     bits = {6, 10, 11, *range(13, 64)}
     if has_extension(opencl, "cl_amd_", "cl_ext_immutable_memory_objects"):
         bits -= {6}
     if has_extension(opencl, "cl_amd_", "cl_arm_", "cl_img_", "cl_intel_", "cl_mtk_", "cl_qcom_"):
-        bits -= set(range(20, 42))
+        bits -= set(range(20, 41))
     return sorted(bits)
 
 

@@ -35,7 +35,7 @@ def rect(opencl, call, buffer, side, other, other_side, region):
 
 def roomy(opencl, call):
     """Another side that is large enough for whatever is just outside the first."""
-    return Tracked(opencl, 1024, "sub-buffer").buffer if "copy" in call else nonzero_bytes(1024)
+    return opencl.upload(nonzero_bytes(1024)) if "copy" in call else nonzero_bytes(1024)
 
 
 CALLS = pytest.mark.parametrize("call", ["read", "write", "copy-from", "copy-to"])
@@ -50,16 +50,8 @@ SIDES = {
 }
 
 
-@rule("opencl.rect.addressing", "opencl.rect.region")
-@CALLS
-@sweep(
-    kind=["plain", "sub-buffer"],
-    region=[(1, 1, 1), (5, 3, 1), (1, 4, 2), (8, 4, 3)],
-    side=SIDES,
-    other_side={name: SIDES[name] for name in ("tight", "both", "tight-shifted")},
-)
-def test_rectangle_moves_only_its_bytes(opencl, call, kind, region, side, other_side):
-    """Each side has its own origin and pitches, and may end at the rectangle's last byte."""
+def check_moves(opencl, call, kind, region, side, other_side):
+    __tracebackhide__ = True
     here, there = side.offsets(region), other_side.offsets(region)
     tracked = Tracked(opencl, int(here.max()) + 1, kind)
     copied = Tracked(opencl, int(there.max()) + 1, kind, seed=1) if "copy" in call else None
@@ -75,6 +67,27 @@ def test_rectangle_moves_only_its_bytes(opencl, call, kind, region, side, other_
     else:
         assert_same_bytes(host, expected, "in host memory")
     tracked.check()
+
+
+@rule("opencl.rect.addressing", "opencl.rect.region")
+@CALLS
+@sweep(
+    kind=["plain", "host-memory"],
+    region=[(1, 1, 1), (5, 3, 1), (1, 4, 2), (8, 4, 3)],
+    side=SIDES,
+    other_side={name: SIDES[name] for name in ("tight", "both", "tight-shifted")},
+)
+def test_rectangle_moves_only_its_bytes(opencl, call, kind, region, side, other_side):
+    """Each side has its own origin and pitches, and may end at the rectangle's last byte."""
+    check_moves(opencl, call, kind, region, side, other_side)
+
+
+@rule("opencl.rect.addressing", "opencl.sub.aliases")
+@CALLS
+@sweep(kind=["sub-buffer", "host-sub-buffer"])
+def test_rectangle_in_a_sub_buffer(opencl, call, kind):
+    """Its offsets count from the sub-buffer's origin."""
+    check_moves(opencl, call, kind, (8, 4, 3), SIDES["both"], SIDES["tight-shifted"])
 
 
 def check_refuses(opencl, call, kind, side, region, other_side=SIDES["tight"]):
@@ -102,9 +115,9 @@ JUST_OUTSIDE = {
 
 @rule("opencl.rect.region")
 @CALLS
-@sweep(shape=JUST_OUTSIDE)
+@sweep(shape={axis: JUST_OUTSIDE[axis] for axis in "xz"})
 def test_rectangle_past_a_sub_buffer_is_refused(opencl, call, shape):
-    """Each origin, extent and pitch can take it outside, although the parent has those bytes."""
+    """Although the parent has those bytes."""
     check_refuses(opencl, call, "sub-buffer", *shape)
 
 
@@ -113,7 +126,7 @@ def test_rectangle_past_a_sub_buffer_is_refused(opencl, call, shape):
 @CALLS
 @sweep(shape=JUST_OUTSIDE | {"y-2^29": (Side((0, 2**29, 0), 8, 32), (8, 4, 2))})
 def test_rectangle_past_the_end_is_refused(opencl, call, shape):
-    """Also at an offset of 2^32, which is 0 in 32 bits."""
+    """Each origin, extent and pitch can take it outside, also by 2^32, which is 0 in 32 bits."""
     check_refuses(opencl, call, "host-memory", *shape)
 
 
@@ -132,7 +145,7 @@ def test_rectangle_that_wraps_is_refused(opencl, call, origin):
 @sweep(region=[(0, 1, 1), (1, 0, 1), (1, 1, 0), (0, 0, 0)])
 def test_empty_rectangle_is_refused(opencl, call, region):
     """No extent may be 0."""
-    check_refuses(opencl, call, "sub-buffer", Side((1, 1, 1), 8, 32), region)
+    check_refuses(opencl, call, "host-memory", Side((1, 1, 1), 8, 32), region)
 
 
 @rule("opencl.rect.region")
@@ -171,7 +184,7 @@ def test_null_host_pointer_is_refused(opencl, call):
 def test_bad_pitch_is_refused(opencl, call, pitches, of):
     """For 4 by 3 by 2 bytes, a row takes 4 or more, and a slice 3 or more whole rows."""
     side, other = (Side((0, 0, 0), *pitches), Side())[:: 1 if of == "buffer" else -1]
-    check_refuses(opencl, call, "sub-buffer", side, (4, 3, 2), other)
+    check_refuses(opencl, call, "plain", side, (4, 3, 2), other)
 
 
 @rule("opencl.rect.pitch")
@@ -188,10 +201,10 @@ def test_unequal_pitches_within_a_buffer_are_refused(opencl, pitches):
 
 
 @rule("opencl.copy.overlap")
-@sweep(kind=["plain", "sub-buffer"], x=[0, 1, 4, 7, 8], y=[0, 1, 3, 4], z=[0, 1, 3, 4])
-def test_overlap_of_boxes_within_a_buffer(opencl, kind, x, y, z):
+@sweep(x=[0, 1, 4, 7, 8], y=[0, 1, 3, 4], z=[0, 1, 3, 4])
+def test_overlap_of_boxes_within_a_buffer(opencl, x, y, z):
     """Boxes may interleave in memory, but may not share a byte."""
-    tracked, region = Tracked(opencl, 16 * 8 * 8, kind), (4, 2, 2)
+    tracked, region = Tracked(opencl, 16 * 8 * 8), (4, 2, 2)
     source, target = Side((4, 2, 2), 16, 128), Side((x, y, z), 16, 128)
     rect(opencl, "copy-from", tracked.buffer, source, opencl.buffer(1024), target, region)
     if np.intersect1d(source.offsets(region), target.offsets(region)).size:

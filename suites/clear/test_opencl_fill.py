@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpuconform import assert_same_bytes, hazardous, nonzero_bytes, observe_outcome, rule, sweep
-from support.opencl_buffers import KINDS, READERS, WRITERS, Tracked, host_block, refused
+from support.opencl_buffers import KINDS, READERS, WRITERS, Tracked, copy_row, host_block, refused
 from support.opencl_ranges import FAR_OUTSIDE, JUST_OUTSIDE, WRAPPING, check_refuses_range
 
 WIDTHS = [1, 2, 4, 8, 16, 32, 64, 128]
@@ -173,10 +173,19 @@ def test_access_flags_do_not_limit_fills_or_copies(opencl, flags, kind):
     """A buffer that kernels or the host may not write can be filled, copied to and copied from."""
     tracked, data = Tracked(opencl, 256, kind, flags), nonzero_bytes(32, 2)
     fill(tracked, nonzero_bytes(4, 1), 16, 64)
-    for offset, name in ((128, "copy"), (192, "copy-rect")):
-        WRITERS[name](opencl, tracked.buffer, offset, data)
-        tracked.expected[offset:][:32] = data
+    WRITERS["copy"](opencl, tracked.buffer, 128, data)
+    tracked.expected[128:160] = data
     tracked.check()
+
+
+@rule("opencl.fill.ignores-access")
+@sweep(flags=ACCESS)
+def test_access_flags_do_not_limit_rectangle_copies(opencl, flags):
+    """Neither those of the source nor those of the target."""
+    source, target = (Tracked(opencl, 64, "plain", flags, seed) for seed in (1, 2))
+    copy_row(opencl, source.buffer, target.buffer, 8, 16, 32)
+    target.expected[16:48] = source.expected[8:40]
+    target.check()
 
 
 EMPTY = {

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from gpuconform import assert_same_bytes, hazardous, rule, sweep
-from support.opencl_buffers import refused
+from support.opencl_buffers import refused, refused_unrun
 from support.opencl_features import WRAP
 from support.opencl_images import AXES, CHANNELS, ORDERS, TrackedImage
 
 COLOUR = np.uint32([0x11111111, 0x22, 0x3300, 0xF4000044])
-TYPES = pytest.mark.parametrize("type", AXES)
+TYPES = pytest.mark.parametrize("type", [name for name in AXES if name != "IMAGE1D_BUFFER"])
 
 
 def fill(tracked, origin, region, colour=COLOUR, stored=COLOUR, **order):
@@ -85,8 +85,17 @@ def test_fill_touches_only_its_region(opencl, type, box, order, channel):
     colour, stored = exact_colour(channel)
     fill(tracked, *box, colour, np.take(stored, ORDERS[order]))
     tracked.check()
-    if type == "IMAGE1D_BUFFER":
-        assert_same_bytes(opencl.read(tracked.buffer), tracked.expected, "in the image's buffer")
+
+
+@rule("opencl.fill-image.colour")
+@sweep(channel=["UNSIGNED_INT8", "UNSIGNED_INT32"], order=["R", "RGBA"])
+def test_fill_of_an_image_reaches_its_buffer(opencl, channel, order):
+    """The region of an image that is made from a buffer counts pixels, not bytes."""
+    tracked = TrackedImage(opencl, "IMAGE1D_BUFFER", (order, channel))
+    colour, stored = exact_colour(channel)
+    fill(tracked, (2, 0, 0), (4, 1, 1), colour, np.take(stored, ORDERS[order]))
+    assert_same_bytes(opencl.read(tracked.buffer), tracked.expected, "in the image's buffer")
+    tracked.check()
 
 
 @rule("opencl.fill-image.colour")
@@ -115,15 +124,19 @@ def test_access_flags_do_not_limit_fills(opencl, kernel, host):
     assert_same_bytes(opencl.read(copy), tracked.expected)
 
 
-def check_refuses(opencl, type, axis, start, count):
+@pytest.fixture
+def scratch(opencl):
+    return opencl.another_context(may_fail=True)
+
+
+def check_refuses(scratch, type, axis, start, count):
     __tracebackhide__ = True
-    tracked = TrackedImage(opencl, type)
-    origin, region = [length - 1 for length in tracked.size], [1, 1, 1]
-    opencl.enqueue("FillImage", TrackedImage(opencl, type).image, COLOUR, origin, region)
+    tracked = TrackedImage(scratch, type)
+    fill(tracked, [length - 1 for length in tracked.size], (1, 1, 1))
     origin, region = [0, 0, 0], [1, 1, 1]
     origin[axis], region[axis] = start(tracked.size[axis]), count(tracked.size[axis])
-    with refused(opencl, "CL_INVALID_VALUE"):
-        opencl.enqueue("FillImage", tracked.image, COLOUR, origin, region)
+    with refused_unrun(scratch, "CL_INVALID_VALUE") as wait:
+        scratch.enqueue("FillImage", tracked.image, COLOUR, origin, region, wait=wait)
 
 
 #: As functions of the axis's length, which is 1 for an axis that the image does not have.
@@ -140,17 +153,17 @@ OUTSIDE = {
 @hazardous
 @TYPES
 @sweep(axis=[0, 1, 2], span=OUTSIDE)
-def test_region_outside_or_empty_is_refused(opencl, type, axis, span):
+def test_region_outside_or_empty_is_refused(scratch, type, axis, span):
     """An axis that the image does not have takes only origin 0 and extent 1."""
-    check_refuses(opencl, type, axis, *span)
+    check_refuses(scratch, type, axis, *span)
 
 
 @rule("opencl.fill-image.region")
 @hazardous
 @sweep(axis=[0, 1, 2])
-def test_region_that_wraps_is_refused(opencl, axis):
+def test_region_that_wraps_is_refused(scratch, axis):
     """A check of origin + extent alone lets it through."""
-    check_refuses(opencl, "IMAGE3D", axis, lambda length: WRAP - 1, lambda length: 1)
+    check_refuses(scratch, "IMAGE3D", axis, lambda length: WRAP - 1, lambda length: 1)
 
 
 @rule("opencl.fill-image.region")

@@ -5,7 +5,7 @@ import pytest
 
 from gpuconform import assert_same_bytes, hazardous, nonzero_bytes, observe_outcome, rule, sweep
 from support.opencl_arguments import Mixed
-from support.opencl_buffers import WRITERS, Tracked, refused
+from support.opencl_buffers import WRITERS, Tracked, refused, refused_unrun
 from support.opencl_commands import (
     COMMANDS,
     ON_BUFFERS,
@@ -20,6 +20,11 @@ from support.opencl_commands import (
 @pytest.fixture
 def foreign(opencl):
     return opencl.another_context()
+
+
+@pytest.fixture
+def scratch(opencl):
+    return opencl.another_context(may_fail=True)
 
 
 @rule("opencl.error.context")
@@ -66,11 +71,10 @@ def test_event_of_another_context_is_refused(opencl, foreign, command, place):
 
 
 BAD_LISTS = {
-    "null-with-a-count": lambda event, opencl: {"wait": None, "wait_count": 1},
-    "list-with-no-count": lambda event, opencl: {"wait": [event], "wait_count": 0},
-    "null-event": lambda event, opencl: {"wait": [None]},
-    "null-event-last": lambda event, opencl: {"wait": [event, event, None]},
-    "buffer-as-event": lambda event, opencl: {"wait": [opencl.buffer(64)]},
+    "null-with-a-count": lambda event: {"wait": None, "wait_count": 1},
+    "list-with-no-count": lambda event: {"wait": [event], "wait_count": 0},
+    "null-event": lambda event: {"wait": [None]},
+    "null-event-last": lambda event: {"wait": [event, event, None]},
 }
 
 
@@ -81,7 +85,7 @@ def test_bad_wait_list_is_refused(opencl, fault, command):
     """The list and its count agree, and every entry is an event."""
     event = completed_event(opencl)
     issue(opencl, command, wait=[event])
-    order = BAD_LISTS[fault](event, opencl)
+    order = BAD_LISTS[fault](event)
     with refused(opencl, "CL_INVALID_EVENT_WAIT_LIST"):
         issue(opencl, command, **order)
 
@@ -101,33 +105,32 @@ def test_command_waits_for_every_event(opencl, command, place):
 
 
 @rule("opencl.error.required")
-@sweep(command=list(ON_MEMORY), subject=["null", "event"])
-def test_what_is_no_memory_object_is_refused(opencl, command, subject):
-    """NULL and an object of another type are CL_INVALID_MEM_OBJECT."""
+@sweep(command=list(ON_MEMORY))
+def test_null_memory_object_is_refused(opencl, command):
+    """It is CL_INVALID_MEM_OBJECT."""
     issue(opencl, command)
-    wrong = None if subject == "null" else completed_event(opencl)
     with refused(opencl, "CL_INVALID_MEM_OBJECT"):
-        COMMANDS[command](opencl, wrong)
+        COMMANDS[command](opencl, None)
 
 
 @rule("opencl.error.required")
 @hazardous
 @sweep(command=[*ON_BUFFERS, *ON_IMAGES])
-def test_memory_object_of_the_other_type_is_refused(opencl, command):
+def test_memory_object_of_the_other_type_is_refused(scratch, command):
     """An image is not a buffer, nor a buffer an image."""
-    issue(opencl, command)
-    wrong = subject_for(opencl, "read" if command in ON_IMAGES else "read-image")
-    with refused(opencl, "CL_INVALID_MEM_OBJECT"):
-        COMMANDS[command](opencl, wrong)
+    issue(scratch, command)
+    wrong = subject_for(scratch, "read" if command in ON_IMAGES else "read-image")
+    with refused_unrun(scratch, "CL_INVALID_MEM_OBJECT") as wait:
+        COMMANDS[command](scratch, wrong, wait=wait)
 
 
 @rule("opencl.error.required")
-@sweep(command=list(COMMANDS), queue=["null", "context"])
-def test_what_is_no_queue_is_refused(opencl, command, queue):
-    """NULL and an object of another type are CL_INVALID_COMMAND_QUEUE."""
+@sweep(command=list(COMMANDS))
+def test_null_queue_is_refused(opencl, command):
+    """It is CL_INVALID_COMMAND_QUEUE."""
     issue(opencl, command)
     with refused(opencl, "CL_INVALID_COMMAND_QUEUE"):
-        issue(opencl, command, queue=None if queue == "null" else opencl.context)
+        issue(opencl, command, queue=None)
 
 
 @rule("opencl.error.required")

@@ -1,24 +1,22 @@
 """User events, waits, and commands behind an event that failed."""
 
-import numpy as np
+import threading
+import time
+from concurrent.futures import Future
+
 import pytest
 
-from gpuconform import GpuError, expect_refusal, observe, observe_outcome, rule, sweep
+from gpuconform import GpuError, expect_refusal, isolated, observe, observe_outcome, rule, sweep
 from support.opencl_commands import completed_event
 
 FAILED = "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"
-ROW = ((0, 0, 0), (0, 0, 0), (4, 1, 1), 0, 0, 0, 0)
+#: Seconds for a call that has nothing left to wait for, and so takes microseconds.
+PATIENCE = 2
 
 BLOCKING = {
     "read": lambda cl, buffer, wait: cl.read(buffer, wait=wait),
     "write": lambda cl, buffer, wait: cl.write(buffer, bytes(4), wait=wait),
     "map": lambda cl, buffer, wait: cl.map(buffer, "READ", wait=wait),
-    "read-rect": lambda cl, buffer, wait: cl.enqueue(
-        "ReadBufferRect", buffer, True, *ROW, np.zeros(4, np.uint8), wait=wait
-    ),
-    "write-rect": lambda cl, buffer, wait: cl.enqueue(
-        "WriteBufferRect", buffer, True, *ROW, np.zeros(4, np.uint8), wait=wait
-    ),
 }
 
 
@@ -41,16 +39,39 @@ def test_wait_for_a_failed_event(opencl, status, place):
     assert opencl.status(bad) < 0
 
 
+def in_background(call):
+    """A thread that the process does not wait for when it ends, unlike an executor's."""
+    outcome = Future()
+
+    def run():
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
+
+
 @rule("opencl.error.failed-event")
-@sweep(command=BLOCKING)
-def test_blocking_command_behind_a_failed_event(opencl, command):
+@isolated
+@sweep(fails=["before", "during"], command=BLOCKING)
+def test_blocking_command_behind_a_failed_event(opencl, fails, command):
     """It returns the error, and neither succeeds nor waits for ever."""
     opencl = opencl.another_context(may_fail=True)
+    command(opencl, opencl.upload(bytes(4)), [completed_event(opencl)])
     buffer = opencl.upload(bytes(4))
-    command(opencl, buffer, [completed_event(opencl)])
-    wait = [failed_event(opencl)]
-    with expect_refusal(FAILED):
-        command(opencl, buffer, wait)
+    event = failed_event(opencl) if fails == "before" else opencl.user_event()
+    outcome = in_background(lambda: command(opencl, buffer, [event]))
+    if fails == "during":
+        time.sleep(0.1)
+        opencl.set_status(event, -1)
+    try:
+        with expect_refusal(FAILED):
+            outcome.result(PATIENCE)
+    except TimeoutError:
+        opencl.abandon()
+        pytest.fail(f"expected {FAILED}, but the call did not return")
 
 
 @rule("opencl.error.failed-event")

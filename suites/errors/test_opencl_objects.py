@@ -41,9 +41,9 @@ def test_bad_query_is_refused(opencl, query, fault):
 
 
 @rule("opencl.error.required")
-@sweep(bit=[*range(4, 25), *range(32, 64)])
+@sweep(bit=[*range(4, 29), *range(32, 64)])
 def test_undefined_queue_property_is_refused(opencl, bit):
-    """Bits 25 to 31 are left out, because vendors have claimed them."""
+    """Bits 29 to 31 are left out, because vendors have claimed them."""
     opencl.release(opencl.create_queue("PROFILING_ENABLE"))
     with expect_refusal("CL_INVALID_VALUE", "CL_INVALID_QUEUE_PROPERTIES"):
         opencl.create_queue(1 << bit)

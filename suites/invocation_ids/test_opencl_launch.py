@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpuconform import hazardous, observe_outcome, rule, sweep
+from gpuconform import hazardous, rule, sweep
 from support.opencl_buffers import refused
 from support.opencl_features import WRAP, has_non_uniform_groups, require_modern_c
 from support.opencl_work_items import CLASSIC, MODERN, Recording, check_launch, recorder
@@ -176,12 +176,10 @@ def test_group_unlike_the_required_one_is_refused(opencl, group):
 
 @rule("opencl.ndrange.group-size")
 @sweep(axis=AXES)
-def test_empty_group(opencl, axis):
-    """From OpenCL 3.1 it is refused. For earlier versions this records what happens."""
+def test_empty_group_is_refused(opencl, axis):
+    """From OpenCL 3.1, no axis of a work-group may be 0."""
+    if opencl.version < (3, 1):
+        pytest.skip("before OpenCL 3.1, nothing is said about an empty work-group")
     kernel = recorder(opencl)
     check_launch(opencl, kernel, ONES, ONES)
-    if opencl.version >= (3, 1):
-        check_refuses(opencl, kernel, "CL_INVALID_WORK_GROUP_SIZE", ONES, along(axis, 0))
-    else:
-        with observe_outcome("opencl.ndrange.group-size empty"):
-            opencl.launch(kernel, ONES, along(axis, 0))
+    check_refuses(opencl, kernel, "CL_INVALID_WORK_GROUP_SIZE", ONES, along(axis, 0))

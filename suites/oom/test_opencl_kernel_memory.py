@@ -3,9 +3,8 @@
 import numpy as np
 
 from gpuconform import GpuError, assert_same_values, hazardous, observe, rule, sweep
-from support.opencl_features import OUT_OF_MEMORY, WRAP, require_group
+from support.opencl_features import OUT_OF_MEMORY, WRAP
 
-ITEMS = 64
 FAILURES = (*OUT_OF_MEMORY, "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST")
 
 # The index comes from memory and is used after a barrier, so every work-item needs its own array.
@@ -29,11 +28,15 @@ kernel void run(global uint *data, local uint *shared) {
 """
 
 
+def work_items(opencl, kernel):
+    most = min(opencl.info("WORK_GROUP_SIZE", kernel), opencl.sizes("MAX_WORK_ITEM_SIZES")[0])
+    return np.arange(min(most, 64))
+
+
 def run(opencl, kernel, indices):
-    require_group(opencl, kernel, [ITEMS])
     data = opencl.upload(np.uint32(indices))
     opencl.set_arg(kernel, 0, data)
-    opencl.launch(kernel, [ITEMS], [ITEMS])
+    opencl.launch(kernel, [len(indices)], [len(indices)])
     return opencl.read(data).view(np.uint32)
 
 
@@ -43,9 +46,9 @@ def run(opencl, kernel, indices):
 def test_large_private_array_works_or_is_refused(opencl, words):
     """Each work-item gets its whole array, or the build or the launch gives an error."""
     opencl = opencl.another_context(may_fail=True)
-    items = np.arange(ITEMS)
     try:
         kernel = opencl.create_kernel(opencl.build(PRIVATE, f"-DWORDS={words}"), "run")
+        items = work_items(opencl, kernel)
         seen = run(opencl, kernel, words - 1 - items)
     except GpuError as error:
         if words == 256 or error.code not in (*FAILURES, "CL_BUILD_PROGRAM_FAILURE"):
@@ -65,8 +68,8 @@ def local_sizes(opencl):
 @sweep(size=local_sizes)
 def test_large_local_argument_works_or_is_refused(opencl, size):
     """The kernel gets all of it, or there is an error, which there has to be for 2^64 - 4 bytes."""
-    kernel, items = opencl.kernel(LOCAL, "run"), np.arange(ITEMS)
-    possible = size < 2**32
+    kernel = opencl.kernel(LOCAL, "run")
+    items, possible = work_items(opencl, kernel), size != WRAP - 4
     try:
         opencl.set_arg(kernel, 1, None, size)
         seen = run(opencl, kernel, size // 4 - 1 - items if possible else items)

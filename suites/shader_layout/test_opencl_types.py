@@ -127,7 +127,9 @@ VARIABLES = {"uint3": 16, "ushort8": 16, "float16": 64, "ulong16": 128, "Raised"
 PLACES = (
     "typedef struct __attribute__((aligned(32))) { uchar byte; } Raised;\n"
     + "".join(
-        f"constant uchar gap_{t} = 1; constant {t} constant_{t} = {{1}};\n" for t in VARIABLES
+        f"constant uchar gap_{t} = 1;\n"
+        f"constant {t} constant_{t} = {'{1}' if t == 'Raised' else f'({t})(1)'};\n"
+        for t in VARIABLES
     )
     + "kernel void place(global uint *out) {\n"
     + "".join(

@@ -77,6 +77,19 @@ def refused(opencl, *codes):
             opencl.settle()
 
 
+@contextlib.contextmanager
+def refused_unrun(scratch, *codes):
+    """`expect_refusal`, for a command that would corrupt the process if it were carried out.
+
+    The command takes the wait list that this gives, in a context that may fail.
+    """
+    __tracebackhide__ = True
+    gate = scratch.user_event()
+    with expect_refusal(*codes):
+        yield [gate]
+        scratch.abandon()
+
+
 def copy_by_kernel(opencl, source, target, source_offset, target_offset, size, **order):
     kernel = opencl.kernel(KERNELS, "copy")
     opencl.set_args(kernel, target, source, *np.uint32([target_offset, source_offset, size]))
@@ -128,7 +141,8 @@ def _copy(opencl, *arguments):
     opencl.copy(*arguments)
 
 
-def _copy_rect(opencl, source, target, source_offset, target_offset, size):
+def copy_row(opencl, source, target, source_offset, target_offset, size):
+    """What `opencl.copy` does, as a rectangle of one row."""
     origins = (source_offset, 0, 0), (target_offset, 0, 0)
     opencl.enqueue("CopyBufferRect", source, target, *origins, (size, 1, 1), 0, 0, 0, 0)
 
@@ -139,7 +153,6 @@ READERS = {
     "read-rect": _read_rect,
     "map": _read_mapped,
     "copy": _staged_read(_copy),
-    "copy-rect": _staged_read(_copy_rect),
     "kernel": _staged_read(copy_by_kernel),
 }
 
@@ -152,6 +165,5 @@ WRITERS = {
     "map": _mapped_write("WRITE"),
     "map-invalidate": _mapped_write("WRITE_INVALIDATE_REGION"),
     "copy": _staged_write(_copy),
-    "copy-rect": _staged_write(_copy_rect),
     "kernel": _staged_write(copy_by_kernel),
 }

@@ -23,6 +23,9 @@ _QUERIES = {
     "program": "clGetProgramBuildInfo",
 }
 
+#: They stay until the process ends, and with them the host memory that their commands name.
+_ABANDONED: list[Context] = []
+
 
 class Context:
     def __init__(self, device: Handle) -> None:
@@ -80,6 +83,13 @@ class Context:
         self._others.append(other)
         return other
 
+    def abandon(self) -> None:
+        """Never wait for this context or release it, because a command in it will not end."""
+        if not self._may_fail:
+            raise RuntimeError("only a context from another_context(may_fail=True) can be left")
+        if self not in _ABANDONED:
+            _ABANDONED.append(self)
+
     def query(self, name: Constant, of: Handle | None = None) -> Bytes:
         """The bytes of a property of the device, or of a buffer, event, kernel or program."""
         if of is None:
@@ -113,6 +123,8 @@ class Context:
 
     def settle(self) -> None:
         """Wait for every queue, release every event, and raise if a command ended abnormally."""
+        if self in _ABANDONED:
+            return
         try:
             while self._unset_events:
                 self.call("clSetUserEventStatus", self._unset_events.popitem()[0], 0)
@@ -129,7 +141,8 @@ class Context:
     def reset(self) -> None:
         """Release what a case created. Whatever went wrong in it, `settle` has said already."""
         while self._others:
-            self._others.pop().close()
+            if (other := self._others.pop()) not in _ABANDONED:
+                other.close()
         while self._mapped:
             mapping, buffer = self._mapped.popitem()
             if not buffer.released:

@@ -19,6 +19,8 @@ import pyopencl
 #: A constant's name less its prefix, several joined by `|`, a number, or a tuple of these.
 Constant = str | int | tuple[str | int, ...]
 
+_NOT_IN_PYOPENCL = {("channel_order", "ARGB"): 0x10B7, ("channel_order", "DEPTH"): 0x10BD}
+
 
 @dataclass(eq=False)
 class Handle:
@@ -40,8 +42,12 @@ def constant(family: str, value: Constant) -> int:
         return functools.reduce(operator.or_, (constant(family, part) for part in value), 0)
     if not isinstance(value, str):
         return operator.index(value)
-    names = getattr(pyopencl, family)
-    return constant(family, tuple(getattr(names, name) for name in value.split("|") if name))
+    return constant(family, tuple(_named(family, name) for name in value.split("|") if name))
+
+
+def _named(family: str, name: str) -> int:
+    number: int = _NOT_IN_PYOPENCL.get((family, name)) or getattr(getattr(pyopencl, family), name)
+    return number
 
 
 def to_c(kind: str, value: Any) -> Any:
