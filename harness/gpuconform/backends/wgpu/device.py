@@ -11,7 +11,7 @@ from wgpu.backends.wgpu_native._ffi import ffi
 
 from gpuconform.backends.webgpu.fixture import Call, WebGpu, replace_proxies
 from gpuconform.backends.webgpu.portable import WebGpuDevice
-from gpuconform.backends.wgpu import native
+from gpuconform.backends.wgpu import native, polling
 from gpuconform.backends.wgpu.events import Events
 from gpuconform.backends.wgpu.refusals import as_refusal
 from gpuconform.model.device import Target
@@ -62,7 +62,7 @@ class WgpuFixture(WebGpu):
 
     def _attribute(self, handle: Any, name: str, events: Events) -> Any:
         if name == "lost":
-            native.wait_until_idle(handle)  # callbacks run only inside a call
+            polling.wait_until_idle(handle)  # callbacks run only inside a call
             return events.lost
         value = getattr(handle, name)
         return value.copy() if isinstance(value, dict | set) else value
@@ -82,6 +82,9 @@ class WgpuFixture(WebGpu):
                 return errors
             case "destroy" if call.target._kind == "device":
                 events.gone = "the device was destroyed"
+            case name if name in polling.WAITING_METHODS:
+                with polling.polling(call.target._device):
+                    return getattr(handle, name)(*args, **kwargs)
             case name if name in native.METHODS:
                 return native.METHODS[name](handle, *args, **kwargs)
         return getattr(handle, call.name)(*args, **kwargs)
@@ -99,6 +102,7 @@ class WgpuFixture(WebGpu):
 
         with native.amended("wgpuAdapterRequestDevice", edit):
             device = adapter.request_device_sync(**kwargs)
+        polling.stop_thread(device)
         self._events[device] = events
         self._own = self._own or events
         return device
@@ -111,7 +115,7 @@ class WgpuFixture(WebGpu):
         events = self._events[device]
         if not events.gone:
             device.queue.submit([])  # writes to the queue wait for a submission
-            native.wait_until_idle(device)
+            polling.wait_until_idle(device)
 
     def _raise_unreported(self) -> None:
         self._raise_if_lost(self._own)

@@ -14,6 +14,7 @@ from wgpu.backends.wgpu_native import _api
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from gpuconform.backends.webgpu.interface import UNKNOWN, MapMode
+from gpuconform.backends.wgpu.polling import wait_until_idle
 from gpuconform.backends.wgpu.refusals import native_error
 from gpuconform.testing.errors import GpuError
 
@@ -42,10 +43,6 @@ def amended(function: str, edit: Callable[[Any], None]) -> Iterator[None]:
 def reported_error(error_type: int, message: Any) -> GpuError:
     name = _api.enum_int2str["ErrorType"].get(error_type, "Unknown")
     return native_error(f"GPU{name}Error", _api.from_c_string_view(message))
-
-
-def wait_until_idle(device: Any) -> None:
-    _api.libf.wgpuDevicePoll(device._internal, True, ffi.NULL)
 
 
 def push_error_scope(device: Any, filter: str) -> None:
