@@ -81,15 +81,15 @@ def main(options: argparse.Namespace) -> int:
     if not options.hosts:
         settings.python = shared.find_python(settings.python)
     issues = load_known_issues(map(Path, settings.expect), builtin=settings.builtin_expect)
-    job = session_job(settings)
+    job = None if options.hosts else session_job(settings)
     made_folder = options.out is None or not os.path.exists(options.out)
     folder = new_dated_folder() if options.out is None else Path(options.out)
-    run = Run(folder)
+    run, refusal = Run(folder), None
     with locked(claim_folder(folder)), shown_progress() as progress:
         load_writers_meanwhile()
         header = sitting.run_header(settings, options.command_line)
         try:
-            if options.hosts:
+            if job is None:
                 from gpuconform.runner.hosts import run_on_hosts
 
                 status = run_on_hosts(run, header, settings, options.hosts, progress)
@@ -97,8 +97,6 @@ def main(options: argparse.Namespace) -> int:
                 status = sitting.sit(run, header, settings, job, issues, progress)
         except CommandError as error:
             refusal = error
-        else:
-            refusal = None
     if refusal:
         sitting.discard_if_unstarted(run, folder, made_folder=made_folder)
         raise refusal

@@ -49,6 +49,12 @@ class FileResult(Message, tag="file"):
     other_api: str | None
 
 
+class Rules(Message, tag="rules"):
+    """The rules that each case names, from a session of the built-in suites on no adapter."""
+
+    by_case: dict[str, list[str]]
+
+
 class Collected(Message, tag="collected"):
     cases: list[str]
     isolated: list[str]
@@ -136,6 +142,7 @@ AnyMessage = (
     | Tried
     | Collecting
     | FileResult
+    | Rules
     | Collected
     | Forked
     | Ended

@@ -61,7 +61,9 @@ class Progress:
     def carry_over(self, plan: Plan, results: Iterable[Result]) -> None:
         """Start from what an earlier sitting had done."""
         kinds = {r.case: kind_of(r) for r in results if not r.provisional}
-        done = {case: kind for case, kind in kinds.items() if kind is not Kind.NOTRUN}
+        done: dict[str, Kind] = {
+            case: kind for case, kind in kinds.items() if kind is not Kind.NOTRUN
+        }
         self._kinds[plan.column], self._counts[plan.column] = done, Counter(done.values())
         self._planned[plan.column] = len(plan.cases)
 

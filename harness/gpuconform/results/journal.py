@@ -98,7 +98,7 @@ def read_records(path: Path) -> Iterator[AnyRecord]:
         if damage:
             raise damage
         try:
-            record = _decode(line)
+            record = decode_record(line)
         except msgspec.ValidationError as error:
             raise CommandError(f"{path}:{number}: not a valid record: {error}") from None
         except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
@@ -128,7 +128,8 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
         raise CommandError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _decode(line: bytes) -> AnyRecord | None:
+def decode_record(line: bytes) -> AnyRecord | None:
+    """None for a type that this version does not know. Raises msgspec.DecodeError."""
     try:
         return _DECODER.decode(line)
     except msgspec.DecodeError:
@@ -159,7 +160,7 @@ def cut_torn_line(path: Path) -> None:
             if line.strip():
                 start, last = file.tell() - len(line), line
         try:
-            _decode(last.removeprefix(codecs.BOM_UTF8))
+            decode_record(last.removeprefix(codecs.BOM_UTF8))
         except (msgspec.DecodeError, RecursionError):
             file.truncate(start)
         else:

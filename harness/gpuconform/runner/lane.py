@@ -69,8 +69,8 @@ class Lane:
     def run(self, earlier: Progressed) -> None:
         settings, found = self._settings, self.collection
         isolated = set(found.isolated)
-        for result in earlier.took_the_machine_down:
-            self.recorder.final(result)
+        for crash in earlier.took_the_machine_down:
+            self.recorder.final(crash)
         cases = []
         for case in self.plan.cases:
             result = self.recorder.latest(case)

@@ -49,6 +49,15 @@ class Books:
         for record in records:
             self.enter(record)
 
+    def close_column(self, column: Column, why: str) -> None:
+        """Give a last record to each case that has no final one."""
+        results = self.run.results.get(column, {}).values()
+        unfinished = [r for r in results if r.status is Status.NOTRUN or r.provisional]
+        for result in unfinished:
+            if result.status is Status.NOTRUN:
+                result.message = why
+        self.write(unfinished)
+
     def note(self, message: str, adapter: str = "", *, incomplete: bool = False) -> None:
         self.add(
             Note(message=message, adapter=adapter, env=self.settings.env, incomplete=incomplete)
@@ -122,13 +131,8 @@ class Recorder:
             self.final(result)
 
     def close(self, why: str) -> None:
-        """Give a last record to each case that has no final one."""
-        for result in list(self._books.run.results.get(self.column, {}).values()):
-            if result.status is Status.NOTRUN:
-                result.message = why
-            if result.status is Status.NOTRUN or result.provisional:
-                self._unwritten.append(result)
         self.flush()
+        self._books.close_column(self.column, why)
 
     def _judged(self, result: Result, sequence: Sequence[str]) -> Result:
         result.env, result.adapter = self.column

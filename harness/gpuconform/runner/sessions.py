@@ -34,6 +34,16 @@ class Collection:
     other_apis: dict[str, str] = field(default_factory=dict)
     apis: list[str] = field(default_factory=list)
     digest: str = ""
+    rules: dict[str, list[str]] = field(default_factory=dict)
+
+
+def survey(workspace: Workspace, job: Job) -> Collection:
+    """Collect a suite on no adapter, to see which APIs it uses and which rules it names."""
+    sessions = Sessions(workspace, replace(job, may_fork=False))
+    try:
+        return sessions.collect()
+    finally:
+        sessions.close(gently=not job.suites)
 
 
 class Sessions:
@@ -112,6 +122,8 @@ class Sessions:
                 found.results[message.case] = self._file_result(message)
                 if message.other_api:
                     found.other_apis[message.case] = message.other_api
+            elif isinstance(message, messages.Rules):
+                found.rules = message.by_case
             elif isinstance(message, messages.Opened):
                 self.opened = True
             elif isinstance(message, messages.Problem):

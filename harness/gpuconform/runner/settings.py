@@ -8,12 +8,21 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from msgspec import Struct
+import msgspec
 
 DEFAULT_TIMEOUT = 60.0
 
+#: The flags that are not spelled as their settings are.
+_FLAGS = {
+    "adapters": "--adapter",
+    "builtin_expect": "--no-builtin-expect",
+    "cases": "--case",
+    "keyword": "-k",
+    "suites": "--suite",
+}
 
-class Settings(Struct, kw_only=True, omit_defaults=True):
+
+class Settings(msgspec.Struct, kw_only=True, omit_defaults=True):
     paths: list[str] = []
     adapters: list[str] = []
     suites: list[str] = []
@@ -44,23 +53,37 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     def builtin(self) -> bool:
         return not self.paths
 
+    def arguments(self) -> list[str]:
+        """The arguments of `run` that give these settings."""
+        words = list(self.paths)
+        for name, value in msgspec.to_builtins(self).items():
+            flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+            if name == "shard":
+                words += [flag, "{}/{}".format(*value)]
+            elif isinstance(value, bool):
+                words.append(flag)
+            elif name not in ("paths", "pytest_args", "cwd"):
+                for item in value if isinstance(value, list) else [value]:
+                    text = f"{item:g}" if isinstance(item, float) else str(item)
+                    words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+        return [*words, "--", *self.pytest_args] if self.pytest_args else words
+
     def rerun_command(self, adapter: str, cases: Sequence[str]) -> str:
         """The command that runs these cases, and no others, as this run did."""
-        words = ["gpuconform", "run", *self.paths, "--adapter", adapter]
-        if cases:
-            words += [word for case in cases for word in ("--case", case)]
-        else:
-            words += [word for suite in self.suites for word in ("--suite", suite)]
-        if len(cases) > 1:
-            words += ["--jobs", "1"]
-        if self.timeout != DEFAULT_TIMEOUT:
-            words += ["--timeout", f"{self.timeout:g}"]
-        if self.python:
-            words += ["--python", self.python]
-        flags = {"--hazardous": self.hazardous, "--exhaust": self.exhaust, "--spawn": self.spawn}
-        words += [flag for flag, is_set in flags.items() if is_set]
-        if self.pytest_args:
-            words += ["--", *self.pytest_args]
+        alone = Settings(
+            paths=self.paths,
+            adapters=[adapter],
+            suites=[] if cases else self.suites,
+            cases=list(cases),
+            jobs=1 if len(cases) > 1 else None,
+            timeout=self.timeout,
+            python=self.python,
+            hazardous=self.hazardous,
+            exhaust=self.exhaust,
+            spawn=self.spawn,
+            pytest_args=self.pytest_args,
+        )
+        words = ["gpuconform", "run", *alone.arguments()]
         return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
     def with_home_expanded(self) -> Settings:

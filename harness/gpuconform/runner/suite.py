@@ -89,7 +89,10 @@ def apis_in_source(settings: Settings) -> set[str]:
     folders = [*dict.fromkeys(f for path in paths for f in (path, *path.parents[:2]) if f.is_dir())]
     pending = [*paths, *(folder / "conftest.py" for folder in folders)]
     folders += [Path(settings.cwd or "."), Path(settings.cwd or ".", "src")]
-    apis, wanted, own, modules = set(), set(), set(), {"gpuconform"}
+    apis: set[str] = set()
+    wanted: set[str] = set()
+    own: set[str] = set()
+    modules = {"gpuconform"}
     for _, file in zip(range(_MAX_FILES), _python_files(pending), strict=False):
         text = file.read_text("utf-8-sig", "replace")
         wanted.update(taken.findall(text))

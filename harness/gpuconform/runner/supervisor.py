@@ -6,7 +6,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from dataclasses import replace
 
 from gpuconform.backends.registry import all_backends
 from gpuconform.model.job import Job
@@ -17,7 +16,7 @@ from gpuconform.runner import resumption
 from gpuconform.runner.discovery import Finding, discover, why_unmatched
 from gpuconform.runner.lane import Lane
 from gpuconform.runner.recorder import Books
-from gpuconform.runner.sessions import Sessions
+from gpuconform.runner.sessions import survey
 from gpuconform.runner.sharing import Turns
 from gpuconform.runner.suite import PORTABLE, apis_in_source
 from gpuconform.runner.workspace import Stopped, Workspace
@@ -99,12 +98,7 @@ class Supervisor:
 
     def _apis_of_suite(self) -> set[str] | None:
         apis = apis_in_source(self._settings)
-        if not apis:
-            scout = Sessions(self._workspace, replace(self._job, may_fork=False))
-            try:
-                apis = set(scout.collect().apis) - {"gpu_adapter"}
-            finally:
-                scout.close(gently=True)
+        apis = apis or set(survey(self._workspace, self._job).apis) - {"gpu_adapter"}
         if not apis or PORTABLE in apis:
             why = "takes the gpu fixture" if apis else "shows no sign of any one API"
             self._notes.append((f"the suite {why}, so it runs on every backend", False))

@@ -55,8 +55,12 @@ class CaseIds:
     def _in_suite(self, path: Path) -> str | None:
         """Another package's suite is outside the rootdir, and goes by its entry point's name."""
         if path not in self._files:
-            folder = next((f for f in (path, *path.parents) if f in self._suites), None)
-            self._files[path] = (
-                folder and Path(self._suites[folder], path.relative_to(folder)).as_posix()
+            self._files[path] = next(
+                (
+                    Path(self._suites[folder], path.relative_to(folder)).as_posix()
+                    for folder in (path, *path.parents)
+                    if folder in self._suites
+                ),
+                None,
             )
         return self._files[path]

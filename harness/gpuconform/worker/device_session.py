@@ -51,7 +51,7 @@ class DeviceSession:
     def block_other_apis(self) -> None:
         gateways = {
             (module, name): backend.api
-            for backend in all_backends().values()
+            for backend in reversed(all_backends().values())  # the first to list one names it
             if backend.binding != self.backend.binding
             for module, names in backend.gateways.items()
             for name in names

@@ -99,10 +99,12 @@ def reason_to_skip(
     return None
 
 
-def rules_of(item: pytest.Item, prefixes: Iterable[str]) -> list[str]:
-    wanted = {_PORTABLE_RULES, *prefixes}
-    named = (rule for mark in item.iter_markers(marks.RULE) for rule in mark.args)
-    return sorted({rule for rule in named if rule.partition(".")[0] in wanted})
+def rules_of(item: pytest.Item, prefixes: Iterable[str] | None = None) -> list[str]:
+    """The rules that an item names: all, or those that bind the API with these prefixes."""
+    named = sorted({rule for mark in item.iter_markers(marks.RULE) for rule in mark.args})
+    if prefixes is None:
+        return named
+    return [rule for rule in named if rule.partition(".")[0] in (_PORTABLE_RULES, *prefixes)]
 
 
 def around_call(item: pytest.Item, devices: DeviceSession) -> Generator[None, Any, Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import functools
 import sys
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -97,7 +96,6 @@ class Running(context.CaseContext):
     def _watch_exit_handlers(self) -> None:
         register = atexit.register
 
-        @functools.wraps(register)
         def watched(handler: Callable[..., object], /, *args: Any, **kwargs: Any) -> Any:
             caller = sys._getframe(1).f_code.co_filename
             if "-packages" not in caller and not caller.startswith((sys.base_prefix + "/lib", "<")):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import gc
 import json
 import os
@@ -37,7 +38,13 @@ def run_session(job: Job, channel: Channel) -> int:
     collecting, session = Collecting(job, channel, ids), Session(job, channel, ids)
     # Capture stays off: what it holds dies with the process, and is the driver's last words.
     arguments = ["-p", "no:gpuconform", *job.pytest_args, "--capture=no"]
-    status = pytest.main(arguments, [Taming(job.temp_folder), collecting, session])
+    try:
+        status = pytest.main(arguments, [Taming(job.temp_folder), collecting, session])
+    except OSError as error:
+        # A test that closes every descriptor makes pytest trip as it closes its own again.
+        if error.errno == errno.EBADF and session.collected:
+            return 0
+        raise
     if not session.collected:
         if collecting.conftest_failed:
             channel.send("collected", [], [], [], "", False, channel.mark())
@@ -57,7 +64,7 @@ class Session:
         self._job = job
         self._channel = channel
         self._ids = ids
-        self._devices = job.target and DeviceSession(job.target, self._opened)
+        self._devices = DeviceSession(job.target, self._opened) if job.target else None
         self._has_opened = False
         self._fixtures = fixtures.Fixtures(
             self._require_devices, {backend.api for backend in all_backends().values()}
@@ -112,6 +119,9 @@ class Session:
         devices = self._devices
         if devices:
             devices.prepare(uses_fixtures=bool(used))
+        elif self._job.suites:
+            cases = self._ids.index(session.items)
+            self._channel.send("rules", {c: fixtures.rules_of(i) for c, i in cases.items()})
         apis = used | {b.api for b in all_backends().values() if b.binding in sys.modules}
         digest = suite_digest(session.config.rootpath, session.items)
         self._channel.stop_timer()
