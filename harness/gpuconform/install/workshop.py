@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import itertools
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 from gpuconform.catalog.installed import drivers_folder
 from gpuconform.catalog.locate import home_folder
 from gpuconform.model.exits import CommandError
+from gpuconform.results.folder import locked
 
 
 @contextlib.contextmanager
@@ -28,11 +28,7 @@ def workshop(waiting: Callable[[], None]) -> Iterator[Path]:
     with contextlib.ExitStack() as stack:
         try:
             drivers_folder().mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context((home / "drivers.lock").open("ab"))
-            if not _try_lock(lock):
-                waiting()
-                while not _try_lock(lock):
-                    time.sleep(0.2)
+            _take_lock(home / "drivers.lock", stack, waiting)
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir(parents=True, exist_ok=True)
             stack.callback(_clear, scratch)
@@ -46,6 +42,17 @@ def workshop(waiting: Callable[[], None]) -> Iterator[Path]:
         yield folder
 
 
+def _take_lock(path: Path, stack: contextlib.ExitStack, waiting: Callable[[], None]) -> None:
+    path.touch()
+    for attempt in itertools.count():
+        with contextlib.suppress(CommandError):  # it is in use
+            stack.enter_context(locked(path))
+            return
+        if not attempt:
+            waiting()
+        time.sleep(0.2)
+
+
 def _clear(folder: Path) -> None:
     """After an interruption, rattler's threads go on unpacking for a moment."""
     for _ in range(20):
@@ -53,18 +60,3 @@ def _clear(folder: Path) -> None:
         if not folder.exists():
             return
         time.sleep(0.1)
-
-
-def _try_lock(file: BinaryIO) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
