@@ -194,6 +194,14 @@ def test_markdown_fits_a_step_summary_and_says_what_it_left_out(report):
     assert "### Adapters" in text
 
 
+def test_the_plain_matrix_of_many_suites_is_short_and_starts_with_the_failing(report):
+    passing = [result(f"s{number}/t.py::t") for number in range(500)]
+    page = report("page.html", *passing, result("z/t.py::t", "fail")).read_text("utf-8")
+    rows = re.findall(r"<tr><th>(\w+)</th><td>", page)
+    assert (rows[0], len(rows)) == ("z", 100)
+    assert "The first 100 of 501 suites." in page
+
+
 def test_csv_has_a_row_for_each_result_and_no_formula(report):
     formulas = [result(f"t.py::f{n}", message=m) for n, m in enumerate(["+1", " -1", "@a", "\t1"])]
     path = report("all.csv", *awkward_everywhere(), *formulas, result("t.py::t", message="a\r\nb"))

@@ -228,6 +228,7 @@ def nights(tmp_path):
             Adapter(id=POCL, driver_version="3.1" if day < 3 else "7.1"),
             result("t.py::breaks", "pass" if day < 3 else "crash"),
             result("t.py::flakes", "flaky" if day == 2 else "pass", "ok"),
+            *([result("t.py::added", "fail", "known")] if day >= 3 else []),
             *one_of_each_kind()[:4],
             started=f"2026-01-0{day}T02:00:00Z",
         )
@@ -239,8 +240,9 @@ def test_nights_give_a_trend_a_first_appearance_and_a_flake_rate(site_of, nights
     site = site_of(*nights)
     assert "Since 2026-01-03 02:00 UTC, driver 7.1" in site.text()
     text = site.go("history")
-    assert site.page.locator(".plot").first.get_attribute("aria-label").endswith("1, 2, 2, 2")
-    assert "driver 3.1 → 7.1" in text
+    assert site.page.locator(".plot").first.get_attribute("aria-label").endswith("1, 2, 3, 3")
+    assert "driver 3.1 → 7.1" in site.page.inner_text("tr:has-text('breaks')")
+    assert "→" not in site.page.inner_text("tr:has-text('added')")
     assert "25% (1 of 4 nights)" in text
 
 

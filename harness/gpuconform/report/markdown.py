@@ -100,10 +100,7 @@ def _cell(counts: Mapping[Kind, int] | None) -> str:
 def _grid(matrix: Matrix) -> Iterator[str]:
     counted = matrix.tally
     columns = counted.columns[:_MAX_COLUMNS]
-    # If rows must be left out, those with something new are not among them.
-    urgent = {suite for (suite, _), counts in counted.cells.items() if counts[Kind.NEW]}
-    many = len(counted.suites) > 40
-    suites = sorted(counted.suites, key=lambda suite: many and suite not in urgent)
+    suites = counted.suites_for_a_short_table()
     head = _head("Suite", *(_code(str(column), 150) for column in columns))
     head.append(_row(["**All**", *(_cell(counted.by_column[column]) for column in columns)]))
     rows = (

@@ -118,12 +118,15 @@ class Matrix:
             yield f"This is shard {min(shards)} alone. The other shards' cases are not here."
         for header in (header for run in self.runs for header in run.headers):
             if chosen := flag_values(header.args, *CASE_FILTERS):
-                yield f"Only some cases were selected: {clip(' '.join(chosen), 300)}"
+                more = f" and {len(chosen) - 2} more" if len(chosen) > 2 else ""
+                yield f"Only some cases were selected: {clip(' '.join(chosen[:2]), 300)}{more}"
         for column, night in self.night_of.items():
             if night is not self.latest:
                 label = run_label(night.runs_of(column)[0])
                 yield f"{column} is not in the latest runs. Its results are from {label}."
             elif len(self.nights) > 1 and (before := self.nights[-2].counterpart(column, night)):
+                if before != column:
+                    yield f"{column} takes the place of {before}, which ran the night before."
                 gone = self.nights[-2].results[before].keys() - night.results[column].keys()
                 if count := sum(not case.startswith("<") for case in gone):
                     yield f"{column} lacks {plural(count, 'case')} that it had the night before."

@@ -23,10 +23,12 @@ def _parts(matrix: Matrix) -> Iterator[str]:
     yield _list([*matrix.problems, *matrix.notes])
     yield '<table class="list"><tr><th>Suite</th>'
     yield "".join(_tag("th", str(column)) for column in counted.columns) + "</tr>"
-    for suite in counted.suites:
+    for suite in counted.suites_for_a_short_table()[:MAX_LISTED]:
         cells = (describe(counted.cells.get((suite, c), {})) or "n/a" for c in counted.columns)
         yield f"<tr>{_tag('th', suite)}{''.join(_tag('td', cell) for cell in cells)}</tr>"
     yield "</table>"
+    if len(counted.suites) > MAX_LISTED:
+        yield _tag("p", f"The first {MAX_LISTED} of {len(counted.suites):,} suites.")
     for kind in (Kind.NEW, Kind.KNOWN):
         if count := counted.total[kind]:
             shown = f", the first {MAX_LISTED} of {count:,}" if count > MAX_LISTED else ""

@@ -72,6 +72,13 @@ class Tally:
     by_column: dict[Column, Counter[Kind]] = field(default_factory=dict)
     total: Counter[Kind] = field(default_factory=Counter)
 
+    def suites_for_a_short_table(self) -> list[str]:
+        """Where rows may have to be left out, those with something new come first."""
+        if len(self.suites) <= 40:
+            return self.suites
+        urgent = {suite for (suite, _), counts in self.cells.items() if counts[Kind.NEW]}
+        return sorted(self.suites, key=lambda suite: suite not in urgent)
+
 
 def tally(results: Mapping[Column, Mapping[str, Result]]) -> Tally:
     """Count the `results` of a run. Columns keep their order."""

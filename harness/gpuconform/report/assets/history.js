@@ -7,10 +7,10 @@ let plotsMade = 0;
 const dateOn = (column, night) => column.nights[night].started;
 const versionOn = (column, night) => column.nights[night]?.versions.driver || "unknown";
 
-/** What changed in a column's versions since the last night that it ran. */
-function versionChanges(column, night) {
+/** What changed in a column's versions since the night `from`, or the last before it with a run. */
+function versionChanges(column, night, from = night - 1) {
   const now = column.nights[night]?.versions;
-  const before = column.nights.slice(0, night).findLast(Boolean)?.versions;
+  const before = column.nights.slice(0, from + 1).findLast(Boolean)?.versions;
   if (!now || !before) return [];
   return distinct([...Object.keys(before), ...Object.keys(now)])
     .filter((layer) => now[layer] !== before[layer])
@@ -115,7 +115,9 @@ function nightAndVersion(column, night) {
 }
 
 function firstSeen(column, past) {
-  const changes = versionChanges(column, past.since ?? past.first);
+  // A change of version is a suspect only if the case passed before it.
+  const regressed = past.since !== null && past.last_pass !== null;
+  const changes = regressed ? versionChanges(column, past.since, past.last_pass) : [];
   return [
     nightAndVersion(column, past.first),
     past.since > past.first &&
