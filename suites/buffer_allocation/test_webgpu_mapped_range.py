@@ -76,7 +76,7 @@ def test_an_invalid_mapped_range(webgpu, span):
 def test_mapped_ranges_may_touch_but_not_overlap(webgpu, span):
     """Bytes 16 to 32 are taken until the buffer is unmapped."""
     offset, size = span
-    buffer = upload(webgpu, CONTENT, MAP_WRITE)
+    buffer = upload(webgpu, CONTENT, MAP_WRITE | COPY_SRC)
     buffer.map_sync(WRITE)
     buffer.get_mapped_range(16, 16)
     with accepted_if(offset + size <= 16 or offset >= 32):
@@ -123,7 +123,8 @@ def test_unmapping_keeps_what_was_written(webgpu, offset, size):
     expected[offset : offset + size] = nonzero_bytes(size, 1)
     view[:] = expected[offset : offset + size].tobytes()
     buffer.unmap()
-    assert is_detached(view), "the view outlived its mapping"
+    detached = is_detached(view)
+    assert detached, "the view outlived its mapping"
     assert_same_bytes(read_bytes(webgpu, buffer), expected)
 
 
@@ -163,7 +164,8 @@ def test_destroying_unmaps(webgpu):
     buffer = mapped(webgpu)
     view = buffer.read_mapped(copy=False)
     buffer.destroy()
-    assert is_detached(view), "a view of the destroyed buffer is still attached"
+    detached = is_detached(view)
+    assert detached, "a view of the destroyed buffer is still attached"
     assert buffer.map_state == "unmapped"
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from gpuconform import expect_refusal, rule, sweep
-from support.webgpu_rules import DEFAULT_LIMITS, accepted_if, default_device
+from support.webgpu_rules import DEFAULT_LIMITS, accepted_if, devices
 
 #: What compatibility mode, which is all that OpenGL can offer, asks for instead.
 COMPATIBILITY_LIMITS = {
@@ -71,13 +71,13 @@ def test_a_limit_is_within_the_one_that_contains_it(webgpu, pair):
 
 
 @rule("webgpu.limits.device")
-def test_a_device_has_the_limits_that_it_asked_for(webgpu):
+@sweep(device=devices, name=REQUESTED)
+def test_a_device_has_the_limits_that_it_asked_for(webgpu, device, name):
     """Be they the defaults or the adapter's."""
-    least, best = default_device(webgpu).limits, webgpu.adapter.limits
-    for name in REQUESTED:
-        default = (max if name in ALIGNMENTS else min)(DEFAULT_LIMITS[name], best[name])
-        assert least[name] == default, f"{name}: expected {default}, got {least[name]}"
-        assert webgpu.limits[name] == best[name], f"{name}: expected the adapter's {best[name]}"
+    expected = offered(webgpu, name)
+    if device is not webgpu.device:
+        expected = (max if name in ALIGNMENTS else min)(DEFAULT_LIMITS[name], expected)
+    assert device.limits[name] == expected, f"expected {expected}, got {device.limits[name]}"
 
 
 @rule("webgpu.limits.device")

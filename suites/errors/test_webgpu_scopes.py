@@ -3,8 +3,8 @@
 import contextlib
 import itertools
 
-from gpuconform import GpuError, expect_refusal, hazardous, observe, rule, sweep
-from support.webgpu import allocate, compile_shader, group_layout, slot
+from gpuconform import GpuError, expect_refusal, observe, rule, sweep
+from support.webgpu import allocate, group_layout, slot
 from support.webgpu_rules import DATA, EMPTY, MAIN, accepted_if, assert_device_works
 
 FILTERS = ["validation", "out-of-memory", "internal"]
@@ -155,27 +155,28 @@ def test_an_asynchronous_pipeline_fails_through_its_promise(webgpu, entry_point)
         promise.sync_wait()
 
 
-@hazardous
+#: Valid WGSL that some target languages cannot express, or that strains a compiler.
+HARD_SHADERS = {
+    "two-samplers": """
+        let near = textureSampleLevel(image, first, vec2f(), 0);
+        data[0] = u32(near.x + textureSampleLevel(image, second, vec2f(), 0).x);""",
+    "large-variable": "var v: array<u32, 2048>; v[data[0]] = 1; data[0] = v[data[1]];",
+    "deep-nesting": "if data[0] > 0 {" * 60 + "data[0] = 1;" + "}" * 60,
+}
+
+
 @rule("webgpu.pipeline.internal-error")
-@sweep(
-    body={
-        "large-variable": "var v: array<u32, 1 << 20>; v[data[0]] = 1; data[0] = v[data[1]];",
-        "deep-nesting": "if data[0] > 0 {" * 60 + "data[0] = 1;" + "}" * 60,
-    }
-)
+@sweep(body=HARD_SHADERS)
 def test_a_shader_that_may_be_too_much_for_the_compiler(webgpu, body):
-    """It compiles, or fails with an error. Past its module, that error is an internal one."""
-    code = f"{DATA} {MAIN} {{ {body} }}"
-    with webgpu.error_scope() as scope:
-        webgpu.device.create_shader_module(code=code)
-    outcome = "the module is refused" if scope.error else "accepted"
-    if scope.error:
-        assert "array" in body, f"a shader within WGSL's limits was refused: {scope.error}"
-    else:
-        try:
-            compile_shader(webgpu, code)
-        except GpuError as error:
-            assert error.code == "GPUInternalError", f"expected GPUInternalError, got {error}"
-            outcome = error.code
+    """Its module is accepted. Its pipeline is too, or else gives an internal error."""
+    code = f"""{DATA} @group(0) @binding(1) var image: texture_2d<f32>;
+        @group(0) @binding(2) var first: sampler; @group(0) @binding(3) var second: sampler;
+        {MAIN} {{ {body} }}"""
+    stage, outcome = {"module": webgpu.device.create_shader_module(code=code)}, "accepted"
+    try:
+        webgpu.device.create_compute_pipeline(layout="auto", compute=stage)
+    except GpuError as error:
+        assert error.code == "GPUInternalError", f"expected GPUInternalError, got {error}"
+        outcome = error.code
     observe("webgpu.pipeline.internal-error", outcome)
     assert_device_works(webgpu)

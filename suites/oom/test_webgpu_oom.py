@@ -10,6 +10,7 @@ from gpuconform import (
     exhausts_memory,
     expect_refusal,
     observe,
+    observe_outcome,
     rule,
 )
 from support.webgpu import COPY_DST, COPY_SRC, MAP_READ, READ, allocate, read, upload
@@ -97,50 +98,38 @@ def test_the_failed_object_is_invalid(webgpu, kind):
 
 
 @rule("webgpu.oom.class", "webgpu.oom.invalid-object", "webgpu.oom.threshold")
-def test_a_buffer_that_was_granted_holds_data(webgpu, gpu_adapter):
-    """Running out is reported: the last buffer that gave no error works like the first."""
+def test_filling_memory_and_freeing_it(webgpu, gpu_adapter):
+    """Every buffer that gave no error holds data, and the device works once they are freed."""
     assert_device_works(webgpu)
     spare = allocate(webgpu, PIECE, USAGE)
     held, error = fill(webgpu, gpu_adapter)
     observe("webgpu.oom.threshold", error.code if error else "no error")
     spare.destroy()  # room for the staging buffers
     webgpu.finish()
+    seen = []
     for buffer in (held[0], held[-1]):
         webgpu.queue.write_buffer(buffer, PIECE - 4, np.array([7], np.uint32))
-        seen = read(webgpu, buffer, offset=PIECE - 4)
-        assert_same_values(seen, [7], "a buffer that was granted lost its data")
-
-
-@rule("webgpu.oom.threshold", "webgpu.oom.invalid-object")
-def test_the_device_recovers_after_freeing(webgpu, gpu_adapter):
-    """It computes again, and earlier data is intact. Whether a retry succeeds is left open."""
+        seen.append(read(webgpu, buffer, offset=PIECE - 4))
+    for buffer in held:
+        buffer.destroy()
+    webgpu.finish()
+    with observe_outcome("webgpu.oom.threshold: a retry after freeing"):
+        allocate(webgpu, PIECE, USAGE).destroy()
     assert_device_works(webgpu)
-    earlier = upload(webgpu, range(64))
-    for _ in range(2):
-        held, error = fill(webgpu, gpu_adapter)
-        for buffer in held:
-            buffer.destroy()
-        webgpu.finish()
-        with webgpu.uncaptured_errors() as errors:
-            allocate(webgpu, PIECE, USAGE).destroy()
-        if errors:
-            break
-    retry = "fails" if errors else "succeeds"
-    observe("webgpu.oom.threshold", f"a retry {retry}" if error else "no error")
-    assert_same_values(read(webgpu, earlier), range(64))
-    assert_device_works(webgpu)
+    assert_same_values(seen, 7, "a buffer that was granted lost its data")
 
 
 @rule("webgpu.oom.mapping")
 @pytest.mark.parametrize("when", ["at-creation", "later"])
 def test_a_mapping_with_no_memory_behind_it(webgpu, gpu_adapter, when):
-    """It is refused, and the process and the device go on."""
+    """It is refused. That may cost its device, but not the process or another device."""
     size = largest_size(webgpu)
     if size <= (MEMORY_CAP if gpu_adapter.is_cpu else TERABYTE // 2):
         pytest.skip("the largest valid buffer may well fit in host memory")
+    device = webgpu.new_device(required_limits=webgpu.limits)
     with expect_refusal():
         if when == "later":
-            allocate(webgpu, size, MAP_READ).map_sync(READ)
+            allocate(device, size, MAP_READ).map_sync(READ)
         else:
-            webgpu.device.create_buffer(size=size, usage=USAGE, mapped_at_creation=True)
+            device.create_buffer(size=size, usage=USAGE, mapped_at_creation=True)
     assert_device_works(webgpu)

@@ -112,7 +112,8 @@ def create_bind_group(device: Any, *, entries: Sequence[Any], **rest: Any) -> An
             arrays.append(ffi.new("WGPUBuffer[]", [buffer._internal for buffer in buffers]))
             fields = {"buffers": arrays[-1], "bufferCount": len(buffers)}
             extras[index] = ffi.new("WGPUBindGroupEntryExtras *", fields)
-            entry["resource"] = {"buffer": _NULL}
+            # The library takes one size for all of them, and it cannot be "the whole".
+            entry["resource"] = {"buffer": _NULL, "size": min(buffer.size for buffer in buffers)}
     with _chained("BindGroup", extras):
         return device.create_bind_group(entries=entries, **rest)
 

@@ -1,0 +1,32 @@
+"""webgpu.init.texture: what is copied into a new texture is kept.
+
+Seen: a copy into a later slice of a new 3d texture does not count as its first use, and is wiped
+when the texture is zeroed.
+Upstream: gfx-rs/wgpu#9765
+"""
+
+import sys
+
+import numpy as np
+import wgpu
+
+device = wgpu.gpu.request_adapter_sync().request_device_sync()
+source = device.create_texture(
+    size=(1, 1, 1), format="r32uint", usage="COPY_SRC|COPY_DST", dimension="3d"
+)
+target = device.create_texture(
+    size=(1, 1, 2), format="r32uint", usage="COPY_SRC|COPY_DST", dimension="3d"
+)
+device.queue.write_texture(
+    {"texture": source}, np.array([7], np.uint32), {"bytes_per_row": 4}, (1, 1, 1)
+)
+encoder = device.create_command_encoder()
+encoder.copy_texture_to_texture(
+    {"texture": source}, {"texture": target, "origin": (0, 0, 1)}, (1, 1, 1)
+)
+device.queue.submit([encoder.finish()])
+seen = device.queue.read_texture({"texture": target}, {"bytes_per_row": 256}, (1, 1, 2)).cast("I")[
+    64
+]
+if seen != 7:
+    sys.exit(f"expected 7, got {seen}")

@@ -1,0 +1,16 @@
+"""webgpu.lost.silent: a lost device reports no errors.
+
+Seen: calls on a lost device give validation errors.
+"""
+
+import sys
+
+import wgpu
+
+Usage = wgpu.BufferUsage
+device = wgpu.gpu.request_adapter_sync().request_device_sync()
+device.destroy()
+try:
+    device.create_buffer(size=16, usage=Usage.COPY_DST)
+except wgpu.GPUError as error:
+    sys.exit(f"expected no error, got {error!r}")

@@ -1,0 +1,15 @@
+"""webgpu.limits.device: a device has the limit that it asked for.
+
+Seen: on OpenGL maxBindingsPerBindGroup is reported as 2^32 - 1, which in a request means
+"undefined" and gives the default.
+"""
+
+import sys
+
+import wgpu
+
+adapter = wgpu.gpu.request_adapter_sync()
+name = "max-bindings-per-bind-group"
+device = adapter.request_device_sync(required_limits={name: adapter.limits[name]})
+if device.limits[name] != adapter.limits[name]:
+    sys.exit(f"expected {adapter.limits[name]}, got {device.limits[name]}")

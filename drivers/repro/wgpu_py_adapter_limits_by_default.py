@@ -1,0 +1,13 @@
+"""webgpu.limits.device: a device that asks for no limits has the defaults.
+
+Seen: a device gets the adapter's value for every limit that it did not ask for.
+"""
+
+import sys
+
+import wgpu
+
+device = wgpu.gpu.request_adapter_sync().request_device_sync()
+seen = device.limits["max-bind-groups"]
+if seen != 4:
+    sys.exit(f"expected 4, got {seen}")
