@@ -39,6 +39,8 @@ function defectFacts(issues, { open = false, more = [] } = {}) {
         "Shows as",
         distinct(issues.map((i) => i.status + (i.intermittent ? " (at times)" : ""))).join(", "),
       ],
+      // The file is that of the layer at fault, which need not be the driver.
+      ["Recorded in", valuesOf(issues, "origin").join(", ")],
       ...more,
     ]),
     valuesOf(issues, "repro").map((name) => reproducer(name, open)),
@@ -110,10 +112,7 @@ function defectView({ id }) {
       valuesOf(defect.issues, field).map((text) => h("code", text)),
       ", ",
     );
-  const more = [
-    ["Signature", code("signature")],
-    ["Recorded in", code("origin")],
-  ];
+  const more = [["Signature", code("signature")]];
   const row = (column) =>
     cells(driverLink(column), column.driver_version, defectCases(defect, column));
   return [

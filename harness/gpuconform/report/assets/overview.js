@@ -203,7 +203,7 @@ function remarks() {
     items.length > 0 &&
     h(
       "div.remarks",
-      h("h2", "Notes and unusable adapters"),
+      h("h2", report.untested.length ? "Notes and unusable adapters" : "Notes"),
       list,
       inSteps(list, items, (item) => item, 12),
     )
