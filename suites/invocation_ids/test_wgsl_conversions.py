@@ -10,7 +10,7 @@ from support.wgsl import require_f16, run, shader
 from support.wgsl_ids import BUILTINS, expected_ids
 from support.wgsl_integers import EDGES, check_results, wrapped
 
-DTYPES = {"i32": np.int32, "u32": np.uint32, "f32": np.float32}
+DTYPES = {"i32": np.int32, "u32": np.uint32, "f32": np.float32, "f16": np.float16}
 FORMS = ["scalar", "vector", "const", "override"]
 
 
@@ -31,7 +31,7 @@ def convert(webgpu, source, target, values, form, via=""):
     code = shader(f"_ = &values; {body}", declarations, inputs=inputs, data=f"array<{result}>")
     require_f16(webgpu, code)
     groups = len(values) if form in FORMS[:2] else 1
-    results = np.full(len(values), 0x555555, DTYPES[result])
+    results = np.full(len(values), 0x5555, DTYPES[result])
     return run(webgpu, code, results, DTYPES[source](values), groups=groups).tolist()
 
 
@@ -93,8 +93,9 @@ def test_integer_to_f32(webgpu, source, form):
 def test_integer_to_f16(webgpu, source, form):
     """The same holds for f16, which is exact up to 2048."""
     values = [0, 1, 2047, 2048, 2049, 2051, 32767, 32769, 65503, 65504]
-    values += [-value for value in values[1:] if source == "i32"]
-    check_neighbours(values, convert(webgpu, source, "f32", values, form, "f16"), np.float16)
+    values += [-value for value in values if source == "i32"]
+    # The result is stored as f16: on its way back to f32 it might lawfully never be rounded.
+    check_neighbours(values, convert(webgpu, source, "f16", values, form), np.float16)
 
 
 #: The lowest and highest values that both the integer type and f32 can hold.

@@ -8,10 +8,13 @@ from support.wgsl import run
 
 pytestmark = only_on("wgpu-*")
 
+#: The offset of a word, then the offset and stride of an array.
+LAYOUTS = {"packed": (0, 4, 4), "first-at-8": (8, 12, 4), "gap": (0, 36, 4), "stride": (0, 4, 16)}
+
 
 @rule("spirv.layout.explicit", "spirv.buffer.array-length")
 @sweep(
-    layout={"packed": (0, 4, 4), "first-at-8": (8, 12, 4), "gap": (0, 36, 4), "stride": (0, 4, 16)},
+    layout=LAYOUTS,
     style={name: STYLES[name] for name in ("BufferBlock-1.0", "StorageBuffer-1.3")},
 )
 def test_offsets_and_strides(webgpu, layout, style):

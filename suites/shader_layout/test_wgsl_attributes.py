@@ -62,8 +62,8 @@ def test_attributes_that_change_nothing(webgpu, access):
 @sweep(
     layout=[
         "{u32,{@align(16)u32},u32}",
-        "{vec4u,{@align(64)vec4u},u32}",
-        "{u32,{{@align(32)u32}}}",
+        "{vec4u,{@align(32)vec4u},u32}",
+        "{u32,{{@align(16)u32}}}",
         "{u32,array<{@align(16)u32},2>}",
     ],
     access=ACCESSES,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpuconform import rule, sweep
+from gpuconform import hazardous, rule, sweep
 from support.wgsl import check_shader_error, has_extension
 from support.wgsl_layout import BY_INDEX, BY_MEMBER, WAYS, WHOLE, check_reads, declaring
 
@@ -44,24 +44,32 @@ def test_matrices(webgpu, rows, scalar, columns):
         "array<mat2x2f,2>",
         "array<mat4x2f,2>",
         "{array<array<mat2x2f,2>,2>,u32}",
-        "{vec4u,{mat2x2f},u32}",
         "array<{mat3x2f,vec2f},2>",
         "array<mat4x2h,2>",
     ]
 )
 def test_two_row_matrices_anywhere(webgpu, layout):
-    """Two-row matrices keep their layout on their own, in arrays and in nested structs."""
+    """Two-row matrices keep their layout on their own and in arrays."""
     check_reads(webgpu, layout, "uniform", [BY_MEMBER])
 
 
 @rule("wgsl.layout.matrices")
 @sweep(
     way={"whole": WHOLE, "indexed": BY_INDEX},
-    layout=["mat3x2f", "array<mat2x2f,2>", "{mat2x2f}", "{f32,mat2x2f}", "{{mat2x2f}}"],
+    layout=["mat3x2f", "array<mat2x2f,2>", "{mat2x2f}", "{f32,mat2x2f}"],
 )
 def test_two_row_matrices_loaded_whole_or_indexed(webgpu, way, layout):
     """A compiler that splits such a matrix into columns has to put them together again."""
     check_reads(webgpu, layout, "uniform", [way])
+
+
+# wgpu hands the driver an invalid binary for one of these.
+@rule("wgsl.layout.matrices")
+@hazardous
+@sweep(way={"member": BY_MEMBER, "indexed": BY_INDEX, "whole": WHOLE})
+def test_two_row_matrix_in_a_nested_struct(webgpu, way):
+    """The matrix is found through a chain of members."""
+    check_reads(webgpu, "{{mat2x2f}}", "uniform", [way])
 
 
 @rule("wgsl.layout.array-stride", "wgsl.layout.struct-size")

@@ -66,7 +66,7 @@ def check_reads(webgpu, text, space, ways=WAYS):
     for row in range(rows):
         body += f"data[{row}] = vec4u({', '.join([*loads, '0', '0', '0'][4 * row :][:4])});"
     variable = f"@group(0) @binding(1) var<{space}> source: {layout.name};"
-    code = shader(body, layout.declarations + variable, data="array<vec4u>")
+    code = shader(body, f"{layout.declarations}\n{variable}", data="array<vec4u>")
     source = _numbered_bytes(layout.size)
     seen = run(webgpu, code, np.zeros(4 * rows, np.uint32), source).tolist()
     for (way, leaf), word in zip(reads, seen, strict=False):

@@ -1,0 +1,34 @@
+"""wgsl.loop.finite: a loop that ends runs all of its iterations.
+
+Expected 100000 iterations. Seen on Mesa 22.3: 65535.
+"""
+
+import sys
+
+import numpy as np
+import wgpu
+
+CODE = """
+@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+@compute @workgroup_size(1)
+fn main() {
+    for (var i = 0u; i < data[0]; i++) { data[1] += 1; }
+}
+"""
+
+device = wgpu.utils.get_default_device()
+stage = {"module": device.create_shader_module(code=CODE), "entry_point": "main"}
+pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
+data = device.create_buffer_with_data(data=np.uint32([100000, 0]), usage="STORAGE|COPY_SRC")
+entries = [{"binding": 0, "resource": data}]
+group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+encoder = device.create_command_encoder()
+commands = encoder.begin_compute_pass()
+commands.set_pipeline(pipeline)
+commands.set_bind_group(0, group)
+commands.dispatch_workgroups(1)
+commands.end()
+device.queue.submit([encoder.finish()])
+seen = np.frombuffer(device.queue.read_buffer(data), np.uint32).tolist()
+if seen != [100000, 100000]:
+    sys.exit(f"expected [100000, 100000], got {seen}")

@@ -1,0 +1,37 @@
+"""wgsl.convert.float-int: a float that is out of range converts to the closest integer that f32 can
+hold.
+
+Expected [4294967040, 0] from 1e20 and -1. Seen through OpenGL on llvmpipe: [0, 4294967295].
+"""
+
+import sys
+
+import numpy as np
+import wgpu
+
+CODE = """
+@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+@compute @workgroup_size(1)
+fn main() {
+    let one = f32(data[0]);
+    data[0] = u32(one * 1e20);
+    data[1] = u32(-one);
+}
+"""
+
+device = wgpu.utils.get_default_device()
+stage = {"module": device.create_shader_module(code=CODE), "entry_point": "main"}
+pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
+data = device.create_buffer_with_data(data=np.uint32([1, 1]), usage="STORAGE|COPY_SRC")
+entries = [{"binding": 0, "resource": data}]
+group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+encoder = device.create_command_encoder()
+commands = encoder.begin_compute_pass()
+commands.set_pipeline(pipeline)
+commands.set_bind_group(0, group)
+commands.dispatch_workgroups(1)
+commands.end()
+device.queue.submit([encoder.finish()])
+seen = np.frombuffer(device.queue.read_buffer(data), np.uint32).tolist()
+if seen != [4294967040, 0]:
+    sys.exit(f"expected [4294967040, 0], got {seen}")

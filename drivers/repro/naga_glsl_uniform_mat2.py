@@ -1,0 +1,36 @@
+"""wgsl.layout.matrices: the columns of a mat2x2f are 8 bytes apart, in a uniform buffer too.
+
+Expected the second column at offset 8. Seen through OpenGL: offset 16.
+"""
+
+import sys
+
+import numpy as np
+import wgpu
+
+CODE = """
+@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+@group(0) @binding(1) var<uniform> source: mat2x2f;
+@compute @workgroup_size(1)
+fn main() {
+    data[0] = u32(source[1].x);
+}
+"""
+
+device = wgpu.utils.get_default_device()
+stage = {"module": device.create_shader_module(code=CODE), "entry_point": "main"}
+pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
+data = device.create_buffer_with_data(data=np.uint32([0]), usage="STORAGE|COPY_SRC")
+source = device.create_buffer_with_data(data=np.arange(0, 256, 4, np.float32), usage="UNIFORM")
+entries = [{"binding": 0, "resource": data}, {"binding": 1, "resource": source}]
+group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+encoder = device.create_command_encoder()
+commands = encoder.begin_compute_pass()
+commands.set_pipeline(pipeline)
+commands.set_bind_group(0, group)
+commands.dispatch_workgroups(1)
+commands.end()
+device.queue.submit([encoder.finish()])
+seen = np.frombuffer(device.queue.read_buffer(data), np.uint32).tolist()
+if seen != [8]:
+    sys.exit(f"expected [8], got {seen}")

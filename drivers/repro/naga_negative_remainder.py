@@ -1,0 +1,34 @@
+"""wgsl.int.remainder: a remainder has the sign of the dividend.
+
+Expected -1 % 768 to be -1. Seen through OpenGL, and through Vulkan on NVIDIA: 255.
+"""
+
+import sys
+
+import numpy as np
+import wgpu
+
+CODE = """
+@group(0) @binding(0) var<storage, read_write> data: array<i32>;
+@compute @workgroup_size(1)
+fn main() {
+    data[0] = data[0] % data[1];
+}
+"""
+
+device = wgpu.utils.get_default_device()
+stage = {"module": device.create_shader_module(code=CODE), "entry_point": "main"}
+pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
+data = device.create_buffer_with_data(data=np.int32([-1, 768]), usage="STORAGE|COPY_SRC")
+entries = [{"binding": 0, "resource": data}]
+group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+encoder = device.create_command_encoder()
+commands = encoder.begin_compute_pass()
+commands.set_pipeline(pipeline)
+commands.set_bind_group(0, group)
+commands.dispatch_workgroups(1)
+commands.end()
+device.queue.submit([encoder.finish()])
+seen = np.frombuffer(device.queue.read_buffer(data), np.int32).tolist()
+if seen != [-1, 768]:
+    sys.exit(f"expected [-1, 768], got {seen}")

@@ -1,0 +1,38 @@
+"""wgsl.oob.contained: an index outside a workgroup array touches nothing but the module's
+variables.
+
+Expected the dispatch to end. Seen through OpenGL on llvmpipe: a segmentation fault.
+"""
+
+import sys
+
+import numpy as np
+import wgpu
+
+CODE = """
+@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+var<workgroup> scratch: array<u32, 4>;
+@compute @workgroup_size(1)
+fn main() {
+    scratch[data[0]] = 7;
+    workgroupBarrier();
+    data[0] = scratch[data[1]];
+}
+"""
+
+device = wgpu.utils.get_default_device()
+stage = {"module": device.create_shader_module(code=CODE), "entry_point": "main"}
+pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
+data = device.create_buffer_with_data(data=np.uint32([0x1FFFFFFF] * 2), usage="STORAGE|COPY_SRC")
+entries = [{"binding": 0, "resource": data}]
+group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+encoder = device.create_command_encoder()
+commands = encoder.begin_compute_pass()
+commands.set_pipeline(pipeline)
+commands.set_bind_group(0, group)
+commands.dispatch_workgroups(1)
+commands.end()
+device.queue.submit([encoder.finish()])
+seen = np.frombuffer(device.queue.read_buffer(data), np.uint32).tolist()
+if seen[1] != 0x1FFFFFFF:
+    sys.exit(f"expected data[1] to be untouched, got {seen[1]}")

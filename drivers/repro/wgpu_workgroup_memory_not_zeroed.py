@@ -1,0 +1,37 @@
+"""wgsl.init.workgroup: workgroup variables are zero at the start of every workgroup.
+
+Expected no workgroup to find a value. Seen: nearly all find what an earlier one wrote.
+"""
+
+import sys
+
+import numpy as np
+import wgpu
+
+CODE = """
+@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+var<workgroup> scratch: u32;
+@compute @workgroup_size(1)
+fn main(@builtin(workgroup_id) group: vec3u) {
+    data[group.x] = scratch;
+    workgroupBarrier();
+    scratch = group.x + 1;
+}
+"""
+
+device = wgpu.utils.get_default_device()
+stage = {"module": device.create_shader_module(code=CODE), "entry_point": "main"}
+pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
+data = device.create_buffer_with_data(data=np.uint32([0] * 8192), usage="STORAGE|COPY_SRC")
+entries = [{"binding": 0, "resource": data}]
+group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+encoder = device.create_command_encoder()
+commands = encoder.begin_compute_pass()
+commands.set_pipeline(pipeline)
+commands.set_bind_group(0, group)
+commands.dispatch_workgroups(8192)
+commands.end()
+device.queue.submit([encoder.finish()])
+seen = np.frombuffer(device.queue.read_buffer(data), np.uint32).tolist()
+if any(seen):
+    sys.exit(f"expected zeros, got a value in {np.count_nonzero(seen)} of 8192 workgroups")
