@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pkgutil
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,17 @@ from gpuconform.model.device import DeviceInfo, InstalledDriver, Source, Target
 
 if TYPE_CHECKING:
     from gpuconform.testing.gpu import Gpu
+
+__all__ = [
+    "Backend",
+    "DeviceInfo",
+    "InstalledDriver",
+    "Runtime",
+    "Source",
+    "Target",
+    "Unavailable",
+    "WrongDevice",
+]
 
 
 class Unavailable(Exception):
@@ -50,6 +62,8 @@ class Backend:
     gateways: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: Variables that move a driver's shader cache. A run points them at a folder of its own.
     cache_variables: tuple[str, ...] = ()
+    #: False where the driver runs in another process, which a worker's memory cap does not cover.
+    runs_in_worker: bool = True
     #: Shown beside every adapter, such as "never run on hardware".
     notes: tuple[str, ...] = ()
 
@@ -58,6 +72,15 @@ class Backend:
     ) -> list[Source]:
         """The drivers to probe, one process each. `installed` holds those of every backend."""
         return [Source(self.name, self.name)]
+
+    @property
+    def exists_here(self) -> bool:
+        return not self.platforms or sys.platform in self.platforms
+
+    @property
+    def signs(self) -> set[str]:
+        """The modules and the fixture by which a suite shows that it uses this backend."""
+        return {self.api, self.binding, *(module.partition(".")[0] for module in self.gateways)}
 
     def load_runtime(self, source: Source) -> Runtime:
         runtime: Runtime = pkgutil.resolve_name(self.runtime)(source)

@@ -58,8 +58,8 @@ class Rules(Message, tag="rules"):
 class Collected(Message, tag="collected"):
     cases: list[str]
     isolated: list[str]
-    #: The APIs whose bindings or fixtures the suite has touched. "gpu" stands for all.
-    apis: list[str]
+    #: The bindings that the suite has imported, and the fixtures of ours that it takes.
+    signs: list[str]
     digest: str
     forkable: bool
     mark: int
@@ -119,7 +119,7 @@ class Outcome(Struct):
     #: The traceback.
     details: str = ""
     xfail: str | None = None
-    #: It tried to open this API, which is not the adapter's.
+    #: It tried to open a device through this binding, which is not the adapter's.
     other_api: str | None = None
     #: It left something that runs, or is waited for, at exit.
     exit_work: bool = False

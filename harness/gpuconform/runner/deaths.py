@@ -67,7 +67,7 @@ def describe_exit(returncode: int) -> str:
 
 
 def last_words(output: str) -> str:
-    panic = output.find("panicked at", max(0, len(output) - 12_000))
+    panic = output.find("panicked at")
     if panic >= 0 and _AFTER_PANIC.search(output, panic):
         output = _AFTER_PANIC.sub("", output[panic:])
     lines = [line.rstrip() for line in output.splitlines() if line.strip()]

@@ -1,72 +1,42 @@
-"""Probes each driver in a process of its own, side by side, and names what they offer."""
+"""Probes each driver in a process of its own, side by side."""
 
 from __future__ import annotations
 
 import os
 import re
 import shlex
-import sys
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from gpuconform.backends.base import Backend
 from gpuconform.backends.registry import all_backends
 from gpuconform.catalog.installed import installed_drivers
-from gpuconform.catalog.stacks import Recognition, recognise_manifest, recognise_report
 from gpuconform.model import messages
-from gpuconform.model.device import DeviceInfo, Source, Target
+from gpuconform.model.device import DeviceInfo, Source
 from gpuconform.model.job import Job
 from gpuconform.model.names import (
     DISCOVER_CASE,
-    NO_DEVICE,
     adapter_matches,
     near_matches,
-    slug,
     wildcard_matches,
 )
-from gpuconform.model.records import Adapter, Result
+from gpuconform.model.records import Result
 from gpuconform.runner.child import Child
 from gpuconform.runner.deaths import last_words
+from gpuconform.runner.naming import Finding, Probed, by_manifest, name_adapters
 from gpuconform.runner.workspace import Workspace
 
 
-@dataclass
-class Finding:
-    """One row of `adapters`."""
-
-    record: Adapter
-    #: None unless it is usable.
-    target: Target | None = None
-    #: The `<discover>` result, if its driver died or hung.
-    death: Result | None = None
-
-    @property
-    def physical_device(self) -> str:
-        """The same for every adapter that shares this one's hardware."""
-        return "cpu" if self.record.is_cpu else self.record.id.rpartition("/")[2]
-
-
-@dataclass
-class _Probed:
-    source: Source
-    device: DeviceInfo | None = None
-    reason: str | None = None
-    advice: str = ""
-    death: Result | None = None
-
-
 def discover(
-    workspace: Workspace, patterns: Sequence[str] = (), apis: Collection[str] | None = None
+    workspace: Workspace, patterns: Sequence[str] = (), backends: Collection[str] | None = None
 ) -> list[Finding]:
-    """Find the adapters, less those of drivers that no pattern can match, or of other APIs."""
+    """Find the adapters, less those of drivers that no pattern can match, or of other backends."""
     installed = installed_drivers()
     sources = [
         _with_needs(source)
         for backend in all_backends().values()
-        if not backend.platforms or sys.platform in backend.platforms
-        if apis is None or backend.api in apis
+        if backend.exists_here
+        if backends is None or backend.name in backends
         if not patterns or any(_could_match(pattern, backend.name) for pattern in patterns)
         for source in backend.sources(os.environ, installed)
         if not patterns or any(_could_match(p, backend.name, _sure_name(source)) for p in patterns)
@@ -79,7 +49,7 @@ def discover(
         except BaseException:
             workspace.stop.set()
             raise
-    return _name(probed)
+    return name_adapters(probed)
 
 
 def why_unmatched(pattern: str, findings: list[Finding]) -> str:
@@ -100,14 +70,8 @@ def install_command(python: str, requirements: Iterable[str]) -> str:
     return shlex.join([python, "-m", "pip", "install", *requirements])
 
 
-def _by_manifest(source: Source) -> Recognition | None:
-    return recognise_manifest(source.backend, source.name) or recognise_manifest(
-        source.backend, os.path.basename(source.library or "")
-    )
-
-
 def _sure_name(source: Source) -> str | None:
-    known = _by_manifest(source)
+    known = by_manifest(source)
     return known.driver if known and not known.family else None
 
 
@@ -125,21 +89,21 @@ def _could_match(pattern: str, backend: str, driver: str | None = None) -> bool:
 
 
 def _with_needs(source: Source) -> Source:
-    known = _by_manifest(source)
+    known = by_manifest(source)
     needs = {k: v for k, v in (known.environment if known else {}).items() if k not in os.environ}
     return replace(source, environment={**needs, **source.environment})
 
 
-def _probe(workspace: Workspace, source: Source) -> list[_Probed]:
+def _probe(workspace: Workspace, source: Source) -> list[Probed]:
     if source.problem:
-        return [_Probed(source, reason=source.problem)]
-    rows: list[_Probed] = []
+        return [Probed(source, reason=source.problem)]
+    rows: list[Probed] = []
     while _probe_once(workspace, source, rows):
         pass
     return rows
 
 
-def _probe_once(workspace: Workspace, source: Source, rows: list[_Probed]) -> bool:
+def _probe_once(workspace: Workspace, source: Source, rows: list[Probed]) -> bool:
     """Add a row for each device from the next on. Return whether a death left some untried."""
     job = Job(timeout=workspace.timeout, source=source, first_device=len(rows))
     child = Child(workspace, job, workspace.environment(source, builtin=True))
@@ -150,7 +114,7 @@ def _probe_once(workspace: Workspace, source: Source, rows: list[_Probed]) -> bo
             if isinstance(message, messages.Devices):
                 devices = message.devices
             elif isinstance(message, messages.Tried):
-                rows.append(_Probed(source, devices[len(rows)], message.error))
+                rows.append(Probed(source, devices[len(rows)], message.error))
             elif isinstance(message, messages.Problem):
                 problem = message
             elif isinstance(message, messages.Done):
@@ -167,75 +131,13 @@ def _probe_once(workspace: Workspace, source: Source, rows: list[_Probed]) -> bo
         )
         doing = "being opened" if device else "being listed"
         reason = f"{death.status} while {doing}: {' '.join(words.split('stack:')[0].split())}"
-        rows.append(_Probed(source, device, reason, death=death))
+        rows.append(Probed(source, device, reason, death=death))
         return len(rows) < len(devices)
     if problem and problem.kind == "missing":
         command = install_command(workspace.python, all_backends()[source.backend].requirements)
-        rows.append(_Probed(source, None, f"the module {problem.text} is not installed", command))
+        rows.append(Probed(source, None, f"the module {problem.text} is not installed", command))
     elif not rows:
         words = " ".join(last_words(output).rpartition("\n")[2].split())[-200:]
         fallback = "the driver offers no device" + (f" ({words})" if words else "")
-        rows.append(_Probed(source, None, problem.text if problem else fallback))
+        rows.append(Probed(source, None, problem.text if problem else fallback))
     return False
-
-
-def _name(probed: list[_Probed]) -> list[Finding]:
-    findings = [_finding(row, all_backends()[row.source.backend]) for row in probed]
-    # Another architecture's manifest for a driver that works says nothing.
-    working = {f.record.id.rpartition("/")[0] for f in findings if f.record.device is not None}
-    pairs = [
-        (finding, row)
-        for finding, row in zip(findings, probed, strict=True)
-        if row.device or row.death or finding.record.id.rpartition("/")[0] not in working
-    ]
-    seen: Counter[str] = Counter()
-    for finding, row in sorted(pairs, key=lambda p: p[1].device.location if p[1].device else ""):
-        record = finding.record
-        seen[record.id] += 1
-        if seen[record.id] > 1:
-            record.id += f"~{seen[record.id]}"
-        if row.device and record.usable:
-            finding.target = Target(record.id, row.source, row.device)
-        if finding.death:
-            finding.death.adapter = record.id
-    return sorted((finding for finding, _ in pairs), key=lambda finding: finding.record.id)
-
-
-def _finding(row: _Probed, backend: Backend) -> Finding:
-    source, device = row.source, row.device
-    known = _by_manifest(source)
-    if device and (known is None or known.family):
-        known = recognise_report(backend.name, device.driver) or known
-    if known:
-        driver = known.driver
-    elif device:
-        driver = slug(re.split(r"[\s(]+\d", device.driver)[0])  # its name, less its version
-    else:
-        driver = slug(re.sub(r"^(lib|\d+_)|[_-]icd\b.*|\..*", "", source.name))
-    label = f"@{source.label}" if source.label else ""
-    record = Adapter(
-        id=f"{backend.name}/{driver}{label}/{_device_name(device, driver)}",
-        backend=backend.name,
-        driver=driver,
-        usable=row.reason is None,
-        reason=row.reason,
-        notes=list(backend.notes),
-    )
-    if row.reason is not None:
-        record.advice = row.advice or (known and known.advice) or backend.advice
-    if device:
-        record.device, record.driver_version = device.name, device.driver_version
-        record.is_cpu, record.versions = device.is_cpu, device.versions
-        record.limits, record.features = device.limits, device.features
-        record.notes += device.notes
-    return Finding(record, death=row.death)
-
-
-def _device_name(device: DeviceInfo | None, driver: str) -> str:
-    if device is None:
-        return NO_DEVICE
-    if device.is_cpu:
-        return "cpu"
-    # Drivers add their compiler's or the kernel's version in brackets, and GL adds "/PCIe/SSE2".
-    name = re.sub(r"\([^()]*\d\.\d[^()]*\)|/PCIe?\b.*", "", device.name)
-    return re.sub(rf"^(?:(?:{driver}|nvidia|amd|intel|apple|mesa)-)+", "", slug(name))

@@ -14,7 +14,7 @@ from gpuconform.results.verdicts import Judge
 from gpuconform.runner import sessions
 from gpuconform.runner.bench import AdapterGone
 from gpuconform.runner.campaign import Campaign, Policy
-from gpuconform.runner.discovery import Finding
+from gpuconform.runner.naming import Finding
 from gpuconform.runner.recorder import Books, Recorder
 from gpuconform.runner.resumption import Progressed
 from gpuconform.runner.sharing import Turns

@@ -65,7 +65,7 @@ class Books:
 
 
 class Recorder:
-    """One adapter's Ledger. `other_apis` are those that other adapters of the run stand for."""
+    """One adapter's Ledger. `other_apis` are the bindings of the run's adapters."""
 
     def __init__(
         self,

@@ -32,7 +32,7 @@ class Collection:
     results: dict[str, Result] = field(default_factory=dict)
     #: Files that tried to open another API, and which.
     other_apis: dict[str, str] = field(default_factory=dict)
-    apis: list[str] = field(default_factory=list)
+    signs: list[str] = field(default_factory=list)
     digest: str = ""
     rules: dict[str, list[str]] = field(default_factory=dict)
 
@@ -131,7 +131,7 @@ class Sessions:
             elif isinstance(message, messages.Collected):
                 child.output.take(message.mark)
                 found.cases, found.isolated = message.cases, message.isolated
-                found.apis, found.digest = message.apis, message.digest
+                found.signs, found.digest = message.signs, message.digest
                 self.forkable = message.forkable
                 return None
         assert child.death is not None

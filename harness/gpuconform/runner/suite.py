@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -77,39 +78,36 @@ def _on_disk(settings: Settings, path: str) -> Path:
     return Path(settings.cwd or ".", path.partition("::")[0]).absolute()
 
 
-def apis_in_source(settings: Settings) -> set[str]:
-    """The APIs whose bindings or fixtures the suite's files, or the project's own, mention."""
-    bindings = {backend.binding: backend.api for backend in all_backends().values()}
-    fixtures = "|".join({PORTABLE, *bindings.values()})
+def signs_in_source(settings: Settings) -> set[str]:
+    """The bindings and fixtures that the suite's files, or the project's own modules, mention."""
+    backends = all_backends().values()
+    bindings = {sign for backend in backends for sign in backend.signs}
+    fixtures = "|".join({PORTABLE, *(backend.api for backend in backends)})
     taken = re.compile(rf"\bdef \w+\((?:[^()]*?,)?\s*({fixtures})\s*[,:)]")
-    defined = re.compile(
-        rf"""\bdef ({fixtures})\(|name=["']({fixtures})["']|parametrize\(\s*["']({fixtures})\b"""
-    )
+    defined = re.compile(rf"""(?:\bdef |name=["']|parametrize\(\s*["'])({fixtures})\b""")
     paths = [_on_disk(settings, path) for path in settings.paths]
     folders = [*dict.fromkeys(f for path in paths for f in (path, *path.parents[:2]) if f.is_dir())]
     pending = [*paths, *(folder / "conftest.py" for folder in folders)]
     folders += [Path(settings.cwd or "."), Path(settings.cwd or ".", "src")]
-    apis: set[str] = set()
     wanted: set[str] = set()
     own: set[str] = set()
-    modules = {"gpuconform"}
-    for _, file in zip(range(_MAX_FILES), _python_files(pending), strict=False):
+    imported = {"gpuconform"}
+    for file in itertools.islice(_python_files(pending), _MAX_FILES):
         text = file.read_text("utf-8-sig", "replace")
         wanted.update(taken.findall(text))
-        own.update("".join(names) for names in defined.findall(text))
-        for match in _IMPORT.findall(text):
-            for module in {
-                part.strip().split(" ")[0].partition(".")[0] for part in ",".join(match).split(",")
-            }:
-                if module in bindings:
-                    apis.add(bindings[module])
-                elif module and module not in modules:
-                    modules.add(module)
-                    pending += [
-                        f / module for f in folders if (f / module / "__init__.py").is_file()
-                    ]
-                    pending += [folder / f"{module}.py" for folder in folders]
-    return apis | (wanted - own)
+        own.update(defined.findall(text))
+        for module in _imports(text) - imported:
+            imported.add(module)
+            if module not in bindings:
+                pending += [f / module for f in folders if (f / module / "__init__.py").is_file()]
+                pending += [folder / f"{module}.py" for folder in folders]
+    return (imported & bindings) | (wanted - own)
+
+
+def _imports(text: str) -> set[str]:
+    """The top-level modules that some source imports, in its functions and doctests too."""
+    names = (name for match in _IMPORT.findall(text) for name in ",".join(match).split(","))
+    return {re.split(r"[ \t.]", name.strip())[0] for name in names} - {""}
 
 
 def _python_files(pending: list[Path]) -> Iterator[Path]:

@@ -13,12 +13,13 @@ from gpuconform.model.names import adapter_matches, case_selected, near_matches
 from gpuconform.model.records import KnownIssue, RunRecord
 from gpuconform.results.verdicts import Judge
 from gpuconform.runner import resumption
-from gpuconform.runner.discovery import Finding, discover, why_unmatched
+from gpuconform.runner.discovery import discover, why_unmatched
 from gpuconform.runner.lane import Lane
+from gpuconform.runner.naming import Finding
 from gpuconform.runner.recorder import Books
 from gpuconform.runner.sessions import survey
 from gpuconform.runner.sharing import Turns
-from gpuconform.runner.suite import PORTABLE, apis_in_source
+from gpuconform.runner.suite import PORTABLE, signs_in_source
 from gpuconform.runner.workspace import Stopped, Workspace
 
 
@@ -72,8 +73,8 @@ class Supervisor:
 
     def _discover(self) -> list[Finding]:
         patterns = self._settings.adapters
-        apis = None if patterns or self._settings.builtin else self._apis_of_suite()
-        findings = discover(self._workspace, patterns, apis)
+        backends = None if patterns or self._settings.builtin else self._backends_of_suite()
+        findings = discover(self._workspace, patterns, backends)
         unmatched = [
             pattern
             for pattern in patterns
@@ -96,27 +97,26 @@ class Supervisor:
 
         return not self._settings.adapters or any(map(could_be, self._settings.adapters))
 
-    def _apis_of_suite(self) -> set[str] | None:
-        apis = apis_in_source(self._settings)
-        apis = apis or set(survey(self._workspace, self._job).apis) - {"gpu_adapter"}
-        if not apis or PORTABLE in apis:
-            why = "takes the gpu fixture" if apis else "shows no sign of any one API"
+    def _backends_of_suite(self) -> list[str] | None:
+        signs = signs_in_source(self._settings) or set(survey(self._workspace, self._job).signs)
+        names = sorted(name for name, backend in all_backends().items() if backend.signs & signs)
+        if not names or PORTABLE in signs:
+            why = "takes the gpu fixture" if PORTABLE in signs else "shows no sign of any one API"
             self._notes.append((f"the suite {why}, so it runs on every backend", False))
             return None
-        names = sorted(backend.name for backend in all_backends().values() if backend.api in apis)
-        used = " and ".join(sorted(apis))
-        self._notes.append((f"the suite uses {used}, so it runs on: {', '.join(names)}", False))
-        return apis
+        here = ", ".join(name for name in names if all_backends()[name].exists_here)
+        self._notes.append(
+            (f"the suite uses {' and '.join(sorted(signs))}, so it runs on {here}", False)
+        )
+        return names
 
     def _make_lanes(self, findings: list[Finding]) -> None:
         turns = Turns(self._settings.jobs or _default_jobs(), self._workspace.stop)
-        backends = all_backends()
-        apis = {backends[finding.record.backend].api for finding in findings}
+        bindings = {all_backends()[finding.record.backend].binding for finding in findings}
         for finding in findings:
             judge = Judge(self._issues, finding.record, self._settings.subcase)
-            others = apis - {backends[finding.record.backend].api}
             self.lanes.append(
-                Lane(finding, self._job, judge, self._books, self._workspace, turns, others)
+                Lane(finding, self._job, judge, self._books, self._workspace, turns, bindings)
             )
 
     def _record_plans(

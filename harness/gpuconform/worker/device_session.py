@@ -50,7 +50,7 @@ class DeviceSession:
 
     def block_other_apis(self) -> None:
         gateways = {
-            (module, name): backend.api
+            (module, name): backend.binding
             for backend in reversed(all_backends().values())  # the first to list one names it
             if backend.binding != self.backend.binding
             for module, names in backend.gateways.items()

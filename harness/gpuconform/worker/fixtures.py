@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from gpuconform.backends.registry import find_backend
 from gpuconform.model.names import adapter_matches
 from gpuconform.testing import marks
 from gpuconform.worker import system
@@ -94,6 +95,8 @@ def reason_to_skip(
     if marks.EXHAUSTS_MEMORY in mark_names:
         if target.is_cpu and not system.can_cap_memory():
             return "it exhausts the machine's memory, which only Linux can cap"
+        if target.is_cpu and not find_backend(target.backend).runs_in_worker:
+            return "it exhausts the machine's memory, and no cap reaches this driver's process"
         if not (target.is_cpu or exhaust):
             return f"it fills the GPU's memory; {flag_prefix}exhaust runs it"
     return None

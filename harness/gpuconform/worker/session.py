@@ -122,13 +122,19 @@ class Session:
         elif self._job.suites:
             cases = self._ids.index(session.items)
             self._channel.send("rules", {c: fixtures.rules_of(i) for c, i in cases.items()})
-        apis = used | {b.api for b in all_backends().values() if b.binding in sys.modules}
+        signs = used | {s for b in all_backends().values() for s in b.signs if s in sys.modules}
         digest = suite_digest(session.config.rootpath, session.items)
         self._channel.stop_timer()
         forkable = bool(self._job.may_fork and devices and devices.safe_to_fork())
         self.collected = True
         self._channel.send(
-            "collected", list(items), isolated, sorted(apis), digest, forkable, self._channel.mark()
+            "collected",
+            list(items),
+            isolated,
+            sorted(signs),
+            digest,
+            forkable,
+            self._channel.mark(),
         )
         gc.freeze()
         order = self._order_for_fork() if forkable else self._channel.next_line()

@@ -1,0 +1,154 @@
+"""However a run is cut off, nothing of it survives, and `resume` finishes it."""
+
+import json
+import resource
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+import helpers
+
+SUITE = """
+import os, subprocess, time
+state = []
+
+def log(name):
+    with open("../ran", "a") as file: print(name, file=file)
+
+def test_done(): log("done")
+def test_culprit(): state.append(1)
+def test_victim(): assert not state
+
+def test_waits():
+    if os.path.exists("../go"): return
+    child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+    with open("../pids.new", "w") as file: print(os.getpid(), os.getppid(), child.pid, file=file)
+    os.rename("../pids.new", "../pids")
+    time.sleep(600)
+
+def test_crashes(): os.abort()
+def test_last(): pass
+"""
+UNBROKEN = {
+    "test_done": "pass",
+    "test_culprit": "poison",
+    "test_victim": "pass",
+    "test_waits": "pass",
+    "test_crashes": "crash",
+    "test_last": "pass",
+}
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Lab:
+    def __init__(self, folder, adapter):
+        self.folder, self.out = folder, folder / "out"
+        self.suite = helpers.write_files(folder / "suite", {"test_it.py": SUITE})
+        (folder / "tmp").mkdir()
+        self.env = {"TMPDIR": folder / "tmp", **helpers.only_driver_of(adapter, folder)}
+        self.first = ["run", ".", "--adapter", adapter, "--out", self.out]
+
+    def start(self, *arguments):
+        """Returns once the case that waits has its `start` in the journal."""
+        (self.folder / "pids").unlink(missing_ok=True)
+        starts = self._starts()
+        command = [*helpers.COMMAND, *map(str, arguments)]
+        process = subprocess.Popen(command, cwd=self.suite, env=helpers.environment(self.env))
+        helpers.wait_for(lambda: (self.folder / "pids").exists() and self._starts() > starts, "it")
+        return process
+
+    def _starts(self):
+        return sum(
+            "waits" in r["case"] for r in helpers.read_journal(self.out) if r["type"] == "start"
+        )
+
+    def cut_off(self, process, number):
+        process.send_signal(number)
+        process.wait()
+        pids = list(map(int, (self.folder / "pids").read_text().split()))
+        helpers.wait_for(lambda: not any(map(is_running, pids)), "the workers to end", 20)
+        helpers.wait_for(lambda: not any((self.folder / "tmp").iterdir()), "the clean-up", 20)
+        return process.returncode
+
+    def resume(self):
+        (self.folder / "go").touch()
+        done = helpers.gpuconform("resume", self.out, env=self.env)
+        return helpers.Finished(self.out, done.returncode, done.stdout + done.stderr)
+
+
+@pytest.fixture
+def lab(tmp_path, lavapipe):
+    return Lab(tmp_path, lavapipe)
+
+
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
+def test_resume_gives_the_results_of_an_unbroken_run(lab, number, status):
+    assert lab.cut_off(lab.start(*lab.first), number) == status
+    if number != signal.SIGKILL:
+        stopped = helpers.Finished(lab.out, status, "")
+        assert stopped["test_last"]["status"] == "notrun" and not stopped.records[-1]["complete"]
+    with (lab.out / "results.jsonl").open("a") as journal:
+        journal.write('{"type": "result", "adapter": "torn')
+    report = helpers.gpuconform("report", lab.out, "--format", "csv", "--out", lab.folder / "r.csv")
+    assert report.returncode == 0
+    resumed = lab.resume()
+    assert (resumed.statuses(), resumed.returncode) == (UNBROKEN, 1)
+    assert resumed.records[-1]["complete"]
+    assert lab.resume().returncode == 1
+
+
+def test_a_case_that_takes_the_run_down_gets_one_more_try(lab):
+    lab.cut_off(lab.start(*lab.first, "--sync", "-k", "done or waits or last"), signal.SIGKILL)
+    second = lab.start("resume", lab.out)
+    rival = helpers.gpuconform("resume", lab.out)
+    assert rival.returncode == 2 and "in use" in rival.stderr
+    lab.cut_off(second, signal.SIGKILL)
+    assert list(lab.resume().statuses().values()) == ["pass", "crash", "pass"]
+    assert (lab.folder / "ran").read_text() == "done\n"
+
+
+def test_resume_refuses_a_changed_suite_or_driver(lab):
+    lab.cut_off(lab.start(*lab.first), signal.SIGINT)
+    journal = lab.out / "results.jsonl"
+    before = journal.read_text()
+    (lab.suite / "test_it.py").write_text(SUITE.replace("state.append(1)", "pass"))
+    refused = lab.resume()
+    assert refused.returncode == 2 and "suite has changed" in refused.text
+    assert journal.read_text() == before
+
+    version = next(r for r in refused.records if r["type"] == "adapter")["driver_version"]
+    journal.write_text(before.replace(json.dumps(version), '"1.0"'))
+    refused = lab.resume()
+    assert refused.returncode == 2 and f"from 1.0 to {version}" in refused.text
+
+
+def test_a_full_disk_is_incomplete_and_can_be_resumed(lab):
+    many = (
+        "import pytest\n@pytest.mark.parametrize('n', range(300))\ndef test_it(n): print('x' * 999)"
+    )
+    (lab.suite / "test_it.py").write_text(many)
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+    command = [*helpers.COMMAND, *map(str, lab.first)]
+    done = subprocess.run(
+        command,
+        cwd=lab.suite,
+        env=helpers.environment(lab.env),
+        preexec_fn=limit_file_size,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 3 and "disk is full" in done.stderr
+    assert list(lab.resume().statuses().values()) == ["pass"] * 300
