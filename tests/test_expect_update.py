@@ -54,7 +54,7 @@ def failure(message, status="fail", **more):
         ("cannot load the kernel ~/.cache/tmpab12cd/k.so", "cannot load the kernel"),
         ("size 1048576 refused, request 8812347", "size 1048576 refused, request"),
         (
-            "3 of 64 bytes differ, first at 4: expected 00, got 7f; window 0..8",
+            "3 of 64 bytes differ, first at 4: expected 00, got 7f; " + "the window " * 9,
             "of 64 bytes differ, first at 4: expected 00, got",
         ),
         ("RuntimeError:\nqueue is wedged", "queue is wedged"),

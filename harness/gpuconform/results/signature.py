@@ -8,6 +8,8 @@ from collections.abc import Sequence
 MAX_LENGTH = 160
 #: A line that says less than this is passed over, if another says more.
 _TELLING = 6
+#: Of pieces that say this much the first is taken, since what went wrong comes before where.
+_AMPLE = 24
 _MAX_LINE = 2000
 _BREAK = "\0"
 #: The parts of the message of a death.
@@ -68,7 +70,7 @@ def _death(message: str) -> tuple[str, list[str]]:
 
 def _best_piece(line: str, messages: Sequence[str]) -> str:
     pieces = (part for piece in _marked(line).split(_BREAK) for part in _shared(piece, messages))
-    return max(pieces, key=lambda text: (_weight(text), len(text)), default="")
+    return max(pieces, key=lambda text: min(_weight(text) + bool(text), _AMPLE), default="")
 
 
 def _marked(line: str) -> str:
