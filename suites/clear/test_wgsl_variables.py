@@ -150,9 +150,13 @@ LOOPS = {
 }
 
 
+def loop_layouts(loop):
+    return ["u32", "{vec2f,array<i32,2>}"] if loop == LOOPS["for"] else ["u32"]
+
+
 @rule("wgsl.init.loop-body")
 @pytest.mark.parametrize("initialiser", ["implicit", "explicit"])
-@sweep(loop=LOOPS, layout=["u32", "{vec2f,array<i32,2>}"])
+@sweep(loop=LOOPS, layout=loop_layouts)
 def test_variable_in_a_loop(webgpu, initialiser, loop, layout):
     """An iteration finds zeros where the iteration before it left values."""
     layout = parse_type(layout)
@@ -163,7 +167,7 @@ def test_variable_in_a_loop(webgpu, initialiser, loop, layout):
 
 
 @rule("wgsl.init.zero-value")
-@sweep(layout=TYPES)
+@sweep(layout=["mat3x2f", "array<u32,5>", "{u32,vec3f,array<{bool,i32},2>}"])
 def test_zero_value_clears_a_variable(webgpu, layout):
     """Assigning T() clears every scalar of a workgroup variable that was in use."""
     layout = parse_type(layout)

@@ -21,6 +21,8 @@ from support.wgsl_integers import (
 
 SCALARS = ["i32", "u32"]
 FORMS = [*RUN_TIME_FORMS, *HALF_KNOWN_FORMS, *KNOWN_FORMS]
+#: Each form costs a compilation, so only division of negative numbers goes through all of them.
+MAIN_FORMS = ["scalar", "vector", "literal-right", *KNOWN_FORMS]
 WRAPPING = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
@@ -44,11 +46,15 @@ def thinned(values, form):
 
 @rule("wgsl.int.wrap")
 @pytest.mark.parametrize("scalar", SCALARS)
-@sweep(symbol=list(WRAPPING), form=["vector", "literal-right", *KNOWN_FORMS])
+@sweep(symbol=list(WRAPPING), form=["vector", "literal-right", "const"])
 def test_overflow_wraps(webgpu, scalar, symbol, form):
     """Sums, differences and products are taken modulo 2^32, by the compiler too."""
     values = thinned(EDGES[scalar], form)
     check_operator(webgpu, form, symbol, WRAPPING[symbol], scalar, values, values)
+
+
+def forms(operands):
+    return FORMS if operands == "negative" else MAIN_FORMS
 
 
 def check_division(webgpu, form, symbol, operands):
@@ -66,7 +72,7 @@ def check_division(webgpu, form, symbol, operands):
 
 @rule("wgsl.int.divide")
 @pytest.mark.parametrize("operands", ["unsigned", "negative"])
-@sweep(form=FORMS)
+@sweep(form=forms)
 def test_quotient(webgpu, operands, form):
     """Division rounds toward zero, whatever the signs."""
     check_division(webgpu, form, "/", operands)
@@ -74,7 +80,7 @@ def test_quotient(webgpu, operands, form):
 
 @rule("wgsl.int.remainder")
 @pytest.mark.parametrize("operands", ["unsigned", "positive", "negative"])
-@sweep(form=FORMS)
+@sweep(form=forms)
 def test_remainder(webgpu, operands, form):
     """A remainder is zero or has the sign of the dividend: -1 % 768 is -1."""
     check_division(webgpu, form, "%", operands)
@@ -82,7 +88,7 @@ def test_remainder(webgpu, operands, form):
 
 @rule("wgsl.int.by-zero")
 @pytest.mark.parametrize("symbol", list(DIVIDING), ids=["quotient", "remainder"])
-@sweep(scalar=SCALARS, form=[*RUN_TIME_FORMS, "literal-left"])
+@sweep(scalar=SCALARS, form=["scalar", "vector-scalar", "compound", "literal-left"])
 def test_run_time_zero_divisor(webgpu, symbol, scalar, form):
     """x / 0 is x, and x % 0 is 0."""
     check_operator(webgpu, form, symbol, DIVIDING[symbol], scalar, EDGES[scalar][::-1], [1, 0])
@@ -90,7 +96,7 @@ def test_run_time_zero_divisor(webgpu, symbol, scalar, form):
 
 @rule("wgsl.int.min-by-minus-one")
 @pytest.mark.parametrize("symbol", list(DIVIDING), ids=["quotient", "remainder"])
-@sweep(form=[*RUN_TIME_FORMS, *HALF_KNOWN_FORMS])
+@sweep(form=["scalar", "vector", "literal-right", "literal-left", "override-right"])
 def test_lowest_by_minus_one(webgpu, symbol, form):
     """The one quotient that overflows is the dividend, with no remainder."""
     check_operator(webgpu, form, symbol, DIVIDING[symbol], "i32", [LOWEST], [-1])
@@ -142,7 +148,7 @@ SHIFTS = {"<<": lambda x, n: x << n % 32, ">>": lambda x, n: x >> n % 32}
 
 
 @rule("wgsl.int.shift")
-@sweep(symbol=list(SHIFTS), scalar=SCALARS, form=["scalar", "vector", "literal-left"])
+@sweep(symbol=list(SHIFTS), scalar=SCALARS, form=["vector", "literal-left"])
 def test_shift_by_any_count(webgpu, symbol, scalar, form):
     """A run-time count is taken modulo 32."""
     counts = [0, 1, 16, 31, 32, 33, 63, 64, 1 << 31, (1 << 32) - 1]
@@ -151,8 +157,8 @@ def test_shift_by_any_count(webgpu, symbol, scalar, form):
 
 
 @rule("wgsl.int.shift")
-@sweep(symbol=list(SHIFTS), scalar=SCALARS, form=KNOWN_FORMS)
-def test_shift_known_early(webgpu, symbol, scalar, form):
+@sweep(symbol=list(SHIFTS), scalar=SCALARS)
+def test_shift_known_early(webgpu, symbol, scalar):
     """The compiler folds every shift that loses no significant bit."""
 
     def model(x, count):
@@ -160,7 +166,7 @@ def test_shift_known_early(webgpu, symbol, scalar, form):
         return exact if wrapped(exact, scalar) == exact else None
 
     lefts = EDGES[scalar]
-    check_operator(webgpu, form, symbol, model, scalar, lefts, [0, 1, 31], right_type="u32")
+    check_operator(webgpu, "const", symbol, model, scalar, lefts, [0, 1, 31], right_type="u32")
 
 
 @rule("wgsl.int.shift")

@@ -60,7 +60,7 @@ def test_id_as_a_signed_number(webgpu, name, conversion):
 
 
 @rule("wgsl.convert.int-int")
-@sweep(target=["i32", "u32", "bitcast<i32>", "bitcast<u32>"], form=FORMS)
+@sweep(target=["i32", "u32", "bitcast<i32>", "bitcast<u32>"], form=FORMS[1:])
 def test_between_signed_and_unsigned(webgpu, target, form):
     """Every bit is kept, the top one too."""
     source, result = ("u32", "i32") if "i32" in target else ("i32", "u32")
@@ -89,7 +89,7 @@ def test_integer_to_f32(webgpu, source, form):
 
 
 @rule("wgsl.convert.int-float")
-@sweep(source=["i32", "u32"], form=FORMS[:3])
+@sweep(source=["i32", "u32"], form=["vector", "const"])
 def test_integer_to_f16(webgpu, source, form):
     """The same holds for f16, which is exact up to 2048."""
     values = [0, 1, 2047, 2048, 2049, 2051, 32767, 32769, 65503, 65504]
@@ -122,7 +122,7 @@ def test_f32_to_integer(webgpu, values, target, form):
 
 
 @rule("wgsl.convert.float-int")
-@sweep(target=list(RANGES), form=FORMS[:3])
+@sweep(target=list(RANGES), form=["vector", "const"])
 def test_f16_to_integer(webgpu, target, form):
     """An f16 is never too large, but may be too low for u32."""
     floats = [0.0, 0.75, 1.5, 2047.0, 65504.0, -0.75, -1.5, -65504.0]

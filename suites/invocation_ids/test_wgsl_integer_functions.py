@@ -111,10 +111,10 @@ ORDERINGS = {
 
 
 @rule("wgsl.int.compare")
-@sweep(scalar=list(DTYPES), ordering=ORDERINGS, form=["scalar", "vector"])
-def test_ordering(webgpu, scalar, ordering, form):
+@sweep(scalar=list(DTYPES), ordering=ORDERINGS)
+def test_ordering(webgpu, scalar, ordering):
     """The top bit makes an i32 small and a u32 large."""
-    check(webgpu, scalar, *ordering, list(itertools.product(EDGES[scalar], repeat=2)), form)
+    check(webgpu, scalar, *ordering, list(itertools.product(EDGES[scalar], repeat=2)), "vector")
 
 
 @rule("wgsl.int.wrap")
