@@ -103,6 +103,8 @@ def undefined_bits(opencl):
     bits = {6, 10, 11, *range(13, 64)}
     if has_extension(opencl, "cl_amd_", "cl_ext_immutable_memory_objects"):
         bits -= {6}
+    if has_extension(opencl, "cl_ext_buffer_device_address"):
+        bits -= {14}  # A draft of the extension had a flag here.
     if has_extension(opencl, "cl_amd_", "cl_arm_", "cl_img_", "cl_intel_", "cl_mtk_", "cl_qcom_"):
         bits -= set(range(20, 41))
     return sorted(bits)

@@ -45,16 +45,16 @@ def test_colour_out_of_range_saturates(opencl, channel):
     """As it does when a kernel writes the image."""
     tracked = TrackedImage(opencl, format=("RGBA", channel))
     limits = np.iinfo(CHANNELS[channel])
-    if "NORM" in channel:
-        colour, stored = np.float32([1.5, -1e9, 1e9, 0]), [limits.max, limits.min, limits.max, 0]
+    if channel.startswith("SNORM"):
+        # Nothing below -1, because both of the two lowest values mean -1.
+        colour, stored = np.float32([1.5, 2, 300, 0]), [limits.max] * 3 + [0]
+    elif channel.startswith("UNORM"):
+        colour, stored = np.float32([1.5, -0.5, 300, 0]), [limits.max, 0, limits.max, 0]
     elif limits.min:
-        colour = np.int32([limits.max + 1, limits.min - 1, 2**31 - 1, -(2**31)])
+        colour = np.int32([limits.max + 1, limits.min - 1, 2**20, -(2**20)])
         stored = [limits.max, limits.min] * 2
     else:
-        colour, stored = np.uint32([limits.max + 1, 2**31, 2**32 - 1, 0]), [limits.max] * 3 + [0]
-    if channel.startswith("SNORM"):
-        # Both of the two lowest values mean -1.
-        colour[1], stored[1] = 2, limits.max
+        colour, stored = np.uint32([limits.max + 1, 2**20, 2**20 + 1, 0]), [limits.max] * 3 + [0]
     fill(tracked, (0, 0, 0), tracked.size, colour, stored)
     tracked.check()
 

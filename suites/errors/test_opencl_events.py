@@ -53,25 +53,46 @@ def in_background(call):
     return outcome
 
 
+@pytest.fixture
+def blocked(opencl):
+    """Starts a blocking command behind an event, in a context of its own."""
+
+    def start(command, make_event):
+        scratch = opencl.another_context(may_fail=True)
+        command(scratch, scratch.upload(bytes(4)), [completed_event(scratch)])
+        buffer, event = scratch.upload(bytes(4)), make_event(scratch)
+        return scratch, event, in_background(lambda: command(scratch, buffer, [event]))
+
+    return start
+
+
 @rule("opencl.error.failed-event")
 @isolated
-@sweep(fails=["before", "during"], command=BLOCKING)
-def test_blocking_command_behind_a_failed_event(opencl, fails, command):
+@sweep(command=BLOCKING)
+def test_blocking_command_behind_a_failed_event(blocked, command):
     """It returns the error, and neither succeeds nor waits for ever."""
-    opencl = opencl.another_context(may_fail=True)
-    command(opencl, opencl.upload(bytes(4)), [completed_event(opencl)])
-    buffer = opencl.upload(bytes(4))
-    event = failed_event(opencl) if fails == "before" else opencl.user_event()
-    outcome = in_background(lambda: command(opencl, buffer, [event]))
-    if fails == "during":
-        time.sleep(0.1)
-        opencl.set_status(event, -1)
+    scratch, _, outcome = blocked(command, failed_event)
     try:
         with expect_refusal(FAILED):
             outcome.result(PATIENCE)
     except TimeoutError:
-        opencl.abandon()
+        scratch.abandon()
         pytest.fail(f"expected {FAILED}, but the call did not return")
+
+
+@rule("opencl.error.after-abort")
+@isolated
+def test_event_fails_during_a_blocking_read(blocked):
+    """Records what the read returns, since by then its command has been terminated."""
+    scratch, event, outcome = blocked(BLOCKING["read"], lambda scratch: scratch.user_event())
+    time.sleep(0.3)
+    scratch.set_status(event, -1)
+    try:
+        with observe_outcome("opencl.error.after-abort read"):
+            outcome.result(PATIENCE)
+    except TimeoutError:
+        scratch.abandon()
+        observe("opencl.error.after-abort read", "does not return")
 
 
 @rule("opencl.error.failed-event")

@@ -151,6 +151,39 @@ def test_id_converts_like_any_unsigned_value(opencl, expression, first):
     check(seen, [OF_AN_ID[expression](id) for id in ids], ids)
 
 
+FUNCTIONS = ["global_id", "group_id", "num_groups", "global_size", "global_offset"]
+NARROWED = [
+    form.format(f"get_{name}({axis})")
+    for axis in range(3)
+    for name in FUNCTIONS
+    for form in ("{} >> 16", "convert_ushort_sat({})")
+]
+IN_THE_LAST_GROUP = (
+    "kernel void narrow(global uint *out) {\n"
+    + "".join(f"    if (get_group_id({n}) + 1 != get_num_groups({n})) return;\n" for n in range(3))
+    + "".join(f"    *out++ = {expression};\n" for expression in NARROWED)
+    + "}"
+)
+
+
+@rule("opencl.convert.rounding", "opencl.ids.sizes")
+@sweep(large=["offset", "size"], axis=[0, 1, 2])
+def test_high_bits_of_a_launch_reach_arithmetic(opencl, large, axis):
+    """A kernel that is specialised for small launches is not used for one that is large."""
+    sizes, offsets = [3, 3, 3], [5, 5, 5]
+    (sizes if large == "size" else offsets)[axis] = 2**16 + 7
+    kernel = opencl.kernel(IN_THE_LAST_GROUP, "narrow")
+    opencl.set_args(kernel, out := opencl.upload(np.zeros(len(NARROWED), np.uint32)))
+    opencl.launch(kernel, sizes, [1, 1, 1], offsets)
+    expected = [
+        result
+        for size, offset in zip(sizes, offsets, strict=True)
+        for value in (offset + size - 1, size - 1, size, size, offset)
+        for result in (value >> 16, min(value, 65535))
+    ]
+    check(opencl.read(out).view(np.uint32), expected, NARROWED)
+
+
 DIVISIONS = "".join(
     f"""
 kernel void divide_{name}(global {name} *a, global {name} *b, global {name} *out) {{

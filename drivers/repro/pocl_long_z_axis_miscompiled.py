@@ -1,0 +1,29 @@
+"""opencl.ids.sizes: a kernel sees its launch's number of groups.
+
+Expected 2 for 2^17 >> 16. Seen on PoCL 3.1 and 7.1: 0, on the z axis only. With
+POCL_WORK_GROUP_SPECIALIZATION=0 it is right.
+"""
+
+import sys
+
+import numpy as np
+import pyopencl as cl
+
+context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+queue = cl.CommandQueue(context)
+kernel = cl.Kernel(
+    cl.Program(
+        context,
+        """
+kernel void run(global uint *out) {
+    if (get_global_id(2) == 0) out[0] = get_num_groups(2) >> 16;
+}""",
+    ).build(),
+    "run",
+)
+seen = np.zeros(1, np.uint32)
+out = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=seen)
+kernel(queue, (1, 1, 2**17), (1, 1, 1), out)
+cl.enqueue_copy(queue, seen, out)
+if seen.tolist() != [2]:
+    sys.exit(f"expected [2], got {seen.tolist()}")

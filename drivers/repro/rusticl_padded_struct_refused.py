@@ -1,0 +1,33 @@
+"""opencl.arg.size: a structure is passed at its sizeof, padding included.
+
+Expected [2, 3]. Seen on rusticl 22.3: CL_INVALID_ARG_SIZE.
+"""
+
+import sys
+
+import numpy as np
+import pyopencl as cl
+
+context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+queue = cl.CommandQueue(context)
+kernel = cl.Kernel(
+    cl.Program(
+        context,
+        """
+struct Pair { uint a; uchar b; };
+kernel void run(global uint *out, struct Pair pair) {
+    out[0] = pair.a;
+    out[1] = pair.b;
+}""",
+    ).build(),
+    "run",
+)
+seen = np.zeros(2, np.uint32)
+out = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=seen)
+try:
+    kernel(queue, (1,), (1,), out, np.array((2, 3), np.dtype("u4, u1", align=True)))
+except cl.Error as error:
+    sys.exit(f"expected CL_SUCCESS, got {error}")
+cl.enqueue_copy(queue, seen, out)
+if seen.tolist() != [2, 3]:
+    sys.exit(f"expected [2, 3], got {seen.tolist()}")

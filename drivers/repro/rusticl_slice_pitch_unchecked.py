@@ -1,0 +1,37 @@
+"""opencl.rect.pitch: a slice pitch holds all the rows of a slice.
+
+Expected CL_INVALID_VALUE. Seen on rusticl 22.3: slices that overlap are accepted.
+"""
+
+import sys
+
+import numpy as np
+import pyopencl as cl
+
+context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+queue = cl.CommandQueue(context)
+buffer, host = cl.Buffer(context, cl.mem_flags.READ_WRITE, 64), np.zeros(64, np.uint8)
+cl.enqueue_copy(
+    queue,
+    host,
+    buffer,
+    buffer_origin=(0, 0, 0),
+    host_origin=(0, 0, 0),
+    region=(4, 3, 2),
+    buffer_pitches=(4, 12),
+)
+try:
+    cl.enqueue_copy(
+        queue,
+        host,
+        buffer,
+        buffer_origin=(0, 0, 0),
+        host_origin=(0, 0, 0),
+        region=(4, 3, 2),
+        buffer_pitches=(4, 8),
+    )
+except cl.Error as error:
+    if error.code != cl.status_code.INVALID_VALUE:
+        sys.exit(f"expected CL_INVALID_VALUE, got {error}")
+else:
+    sys.exit("expected CL_INVALID_VALUE, got CL_SUCCESS")
