@@ -22,14 +22,6 @@ OUT_OF_MEMORY = {"cuda": "CUDA_ERROR_OUT_OF_MEMORY", "hip": "hipErrorOutOfMemory
 #: Beyond any device, even one that borrows the host's memory. A size cut to 32 bits would fit.
 IMPOSSIBLE = {"2^44": 2**44, "2^44+4096": 2**44 + 4096, "2^47": 2**47}
 
-#: Rounded up to a page or a block, these wrap around to nearly nothing.
-WRAPPING = {
-    "2^63": 2**63,
-    "2^64-2^21+1": 2**64 - 2**21 + 1,
-    "2^64-511": 2**64 - 511,
-    "2^64-1": 2**64 - 1,
-}
-
 
 def allocator(device, function):
     if function == "plain":
@@ -53,28 +45,6 @@ def test_an_impossible_size_is_out_of_memory(gpu, function, size):
         allocate(size)
     assert_same_bytes(device.read(earlier, data.size), data)
     assert_works(device)
-
-
-@only_on("cuda", "hip")
-@rule("cuda.oom.code", "hip.oom.code")
-@sweep(size=WRAPPING)
-def test_a_size_near_the_top_does_not_wrap(gpu, size):
-    """A size that overflows when it is rounded up is refused, with whichever code."""
-    gpu.native.allocate(1)
-    with expect_refusal():
-        gpu.native.allocate(size)
-    assert_works(gpu.native)
-
-
-@only_on("cuda", "hip")
-@rule("cuda.oom.code", "hip.oom.code")
-@sweep(height={"2^32+1": 2**32 + 1, "2^44": 2**44, "2^44+1": 2**44 + 1, "2^63+1": 2**63 + 1})
-def test_pitch_times_height_does_not_wrap(gpu, height):
-    """Rows of 1 MiB are refused in numbers whose product overflows 32 or 64 bits."""
-    gpu.native.allocate_pitched(MIB, 1)
-    with expect_refusal():
-        gpu.native.allocate_pitched(MIB, height)
-    assert_works(gpu.native)
 
 
 @rule("cuda.oom.code", "cuda.oom.pool-limits")

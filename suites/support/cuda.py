@@ -82,7 +82,8 @@ def assert_sets_only(device, size, windows, value, memset):
     base = device.upload(expected)
     memset(base + GUARD)
     device.synchronize()
+    elements = expected[GUARD:-GUARD].view(value.dtype)
     for start, stop in windows:
-        expected[GUARD + start : GUARD + stop].view(value.dtype)[:] = value
+        elements[start // value.itemsize : stop // value.itemsize] = value
     assert_same_bytes(device.read(base, expected.size), expected, f"the buffer starts at {GUARD}")
     device.free(base)
