@@ -1,0 +1,1 @@
+"""WebGPU in a real Chromium, which Playwright starts."""
