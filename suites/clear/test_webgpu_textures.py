@@ -1,7 +1,6 @@
 """New textures are zeros, and textures of every usage can be cleared in the ways that it allows."""
 
 import numpy as np
-import pytest
 
 from gpuconform import assert_same_values, rule, sweep
 from support.webgpu import commands, dispatch, read, upload
@@ -175,27 +174,26 @@ def readings(webgpu, image):
 
 
 @rule("webgpu.texture.clear", "webgpu.init.texture")
-@pytest.mark.parametrize("by", ["copy", "render-pass"])
-def test_clearing_a_texture_of_each_usage(webgpu, by):
+@sweep(by=["copy", "render-pass"], usage=range(1, 32))
+def test_clearing_a_texture_of_each_usage(webgpu, by, usage):
     """It works where the usage allows it, is refused elsewhere, and never harms the device."""
-    for usage in range(1, 32):
-        image = texture(webgpu, usage=usage)
-        for seen in readings(webgpu, image):
-            assert_same_values(seen, 0, f"new, with usage {usage}")
-        if usage & TEXTURE_DST:
-            write_texels(webgpu, image, np.full((1, 4, 4), 5, np.uint32).view(np.uint8))
-        elif usage & RENDERED:
-            with commands(webgpu) as encoder:
-                render(encoder, image.create_view(), value=(5, 0, 0, 0))
-        allowed = usage & (TEXTURE_DST if by == "copy" else RENDERED)
-        if by == "copy":
-            with encoding(webgpu, allowed) as encoder:
-                copy_zeros(webgpu, encoder, image)
-        elif usage & (SAMPLED | STORED | RENDERED):  # one that is only copied need have no view
-            view = image.create_view()
-            with encoding(webgpu, allowed) as encoder:
-                render(encoder, view)
-        kept = 5 if usage & (TEXTURE_DST | RENDERED) and not allowed else 0
-        for seen in readings(webgpu, image):
-            assert_same_values(seen, kept, f"usage {usage}")
+    image = texture(webgpu, usage=usage)
+    for seen in readings(webgpu, image):
+        assert_same_values(seen, 0, "when new")
+    if usage & TEXTURE_DST:
+        write_texels(webgpu, image, np.full((1, 4, 4), 5, np.uint32).view(np.uint8))
+    elif usage & RENDERED:
+        with commands(webgpu) as encoder:
+            render(encoder, image.create_view(), value=(5, 0, 0, 0))
+    allowed = usage & (TEXTURE_DST if by == "copy" else RENDERED)
+    if by == "copy":
+        with encoding(webgpu, allowed) as encoder:
+            copy_zeros(webgpu, encoder, image)
+    elif usage & (SAMPLED | STORED | RENDERED):  # one that is only copied need have no view
+        view = image.create_view()
+        with encoding(webgpu, allowed) as encoder:
+            render(encoder, view)
+    kept = 5 if usage & (TEXTURE_DST | RENDERED) and not allowed else 0
+    for seen in readings(webgpu, image):
+        assert_same_values(seen, kept)
     assert_device_works(webgpu)

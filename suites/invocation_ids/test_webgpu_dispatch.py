@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuconform import assert_same_values, hazardous, rule, sweep
-from support.webgpu import INDIRECT, bind, compute_pass, dispatch, read, upload
+from support.webgpu import INDIRECT, allocate, bind, compute_pass, dispatch, read, upload
 from support.webgpu_rules import (
     DATA,
     EMPTY,
@@ -104,8 +104,10 @@ def test_indirect_counts_are_read_when_the_dispatch_runs(webgpu):
 @sweep(usage=USAGES)
 def test_indirect_arguments_need_their_usage(webgpu, usage):
     """No other will do."""
-    with encoding_pass(webgpu, usage == INDIRECT, shared_shader(webgpu, EMPTY)) as compute:
-        compute.dispatch_workgroups_indirect(upload(webgpu, bytes(12), usage), 0)
+    valid = usage == INDIRECT
+    arguments = upload(webgpu, [1, 1, 1], usage) if valid else allocate(webgpu, 12, usage)
+    with encoding_pass(webgpu, valid, shared_shader(webgpu, EMPTY)) as compute:
+        compute.dispatch_workgroups_indirect(arguments, 0)
 
 
 def check_indirect_offset(webgpu, size, offset):

@@ -144,7 +144,9 @@ shared_shader = functools.cache(compile_shader)
 def assert_device_works(on):
     __tracebackhide__ = True
     data = upload(on, [41])
-    dispatch(on, compile_shader(on, INCREMENT), data)
+    # Another device's pipeline is not cached, or it would outlive its case.
+    pipeline = (compile_shader if device_of(on) is on else shared_shader)(on, INCREMENT)
+    dispatch(on, pipeline, data)
     assert_same_values(read(on, data), [42], "the device no longer computes")
 
 
