@@ -20,6 +20,11 @@ BLOCKING = {
 }
 
 
+@pytest.fixture
+def scratch(opencl):
+    return opencl.another_context(may_fail=True)
+
+
 def failed_event(opencl, status=-1):
     event = opencl.user_event()
     opencl.set_status(event, status)
@@ -28,15 +33,14 @@ def failed_event(opencl, status=-1):
 
 @rule("opencl.error.failed-event")
 @sweep(status=[-1, -5, -1000, -(2**31)], place=["only", "first", "last"])
-def test_wait_for_a_failed_event(opencl, status, place):
+def test_wait_for_a_failed_event(scratch, status, place):
     """Any negative status is a failure, wherever the event is in the list."""
-    opencl = opencl.another_context(may_fail=True)
-    good = completed_event(opencl)
-    opencl.wait([good])
-    bad = failed_event(opencl, status)
+    good = completed_event(scratch)
+    scratch.wait([good])
+    bad = failed_event(scratch, status)
     with expect_refusal(FAILED):
-        opencl.wait({"only": [bad], "first": [bad, good], "last": [good, bad]}[place])
-    assert opencl.status(bad) < 0
+        scratch.wait({"only": [bad], "first": [bad, good], "last": [good, bad]}[place])
+    assert scratch.status(bad) < 0
 
 
 def in_background(call):
@@ -141,13 +145,12 @@ def test_user_event_takes_no_positive_status(opencl, status):
 
 @rule("opencl.error.required")
 @sweep(first=[0, -1], second=[0, -1])
-def test_user_event_is_set_once(opencl, first, second):
+def test_user_event_is_set_once(scratch, first, second):
     """The first status stands."""
-    opencl = opencl.another_context(may_fail=True)
-    opencl.set_status(event := opencl.user_event(), first)
+    scratch.set_status(event := scratch.user_event(), first)
     with expect_refusal("CL_INVALID_OPERATION"):
-        opencl.set_status(event, second)
-    assert opencl.status(event) == first
+        scratch.set_status(event, second)
+    assert scratch.status(event) == first
 
 
 @rule("opencl.error.required")
@@ -161,8 +164,8 @@ def test_event_of_a_command_cannot_be_set(opencl):
 
 
 @rule("opencl.error.context", "opencl.error.required")
-@pytest.mark.parametrize("fault", ["no-count", "no-list", "null-event", "two-contexts"])
-def test_bad_wait_is_refused(opencl, fault):
+@sweep(fault=["no-count", "no-list", "null-event", "two-contexts"])
+def test_bad_wait_is_refused(opencl, scratch, fault):
     """clWaitForEvents takes at least one event, and all from one context."""
     event = completed_event(opencl)
     opencl.wait([event, event])
@@ -170,10 +173,7 @@ def test_bad_wait_is_refused(opencl, fault):
         "no-count": ((0, [event]), "CL_INVALID_VALUE"),
         "no-list": ((1, None), "CL_INVALID_VALUE"),
         "null-event": ((2, [event, None]), "CL_INVALID_EVENT"),
-        "two-contexts": (
-            (2, [event, completed_event(opencl.another_context())]),
-            "CL_INVALID_CONTEXT",
-        ),
+        "two-contexts": ((2, [event, completed_event(scratch)]), "CL_INVALID_CONTEXT"),
     }[fault]
     with expect_refusal(code):
         opencl.call("clWaitForEvents", *arguments)

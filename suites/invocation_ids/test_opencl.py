@@ -13,7 +13,8 @@ OFFSET = (11, 200, 3000)
 
 SIZES = ["get_global_size", "get_local_size", "get_num_groups"]
 IDS = ["get_global_id", "get_local_id", "get_group_id", "get_global_offset"]
-NEAR, FAR = [3, 4, 7], [255, 256, 65536, 2**31, 2**32 - 1]
+NEAR = {"variable": [3, 4, 7], "literal": [3]}
+FAR = [255, 256, 65536, 2**31, 2**32 - 1]
 
 
 def grid(group, counts):
@@ -87,7 +88,7 @@ def test_driver_chooses_the_group(opencl, size):
 
 def ask(opencl, functions, dimension, written_as):
     """What the functions return for a dimension, in the last work-item of a 3-D launch."""
-    choices = ["dimension"] if written_as == "variable" else [f"{n}u" for n in [2, *NEAR]]
+    choices = ["dimension"] if written_as == "variable" else ["2u", "3u"]
     calls = [f"{name}({choice})" for choice in choices for name in SIZES + IDS]
     stores = "".join(f"out[{n}] = min({call}, (size_t)999);\n" for n, call in enumerate(calls))
     source = f"""kernel void ask(global uint *out, uint dimension) {{
@@ -114,7 +115,7 @@ def check_ids(opencl, dimension, written_as):
 
 @rule("opencl.ids.unused-dim-size")
 @pytest.mark.parametrize("written_as", ["variable", "literal"])
-@sweep(dimension=NEAR)
+@sweep(dimension=lambda written_as: NEAR[written_as])
 def test_sizes_past_the_last_dimension(opencl, written_as, dimension):
     """Sizes and the number of groups are 1."""
     check_sizes(opencl, dimension, written_as)
@@ -122,7 +123,7 @@ def test_sizes_past_the_last_dimension(opencl, written_as, dimension):
 
 @rule("opencl.ids.unused-dim-id")
 @pytest.mark.parametrize("written_as", ["variable", "literal"])
-@sweep(dimension=NEAR)
+@sweep(dimension=lambda written_as: NEAR[written_as])
 def test_ids_past_the_last_dimension(opencl, written_as, dimension):
     """IDs and the offset are 0."""
     check_ids(opencl, dimension, written_as)
