@@ -5,16 +5,16 @@ import random
 import numpy as np
 
 from gpuconform import assert_same_bytes, assert_same_values, rule, sweep
-from support.boundaries import KIB, MIB, boundary_sizes
+from support.boundaries import KIB, MIB, boundary_sizes, size_classes
 from support.transfers import Mirror
 from support.word_kernels import FOLD, folded, random_words, read_words
 
 
 @rule("portable.buffer.disjoint")
-@sweep(size=[4, 252, 256, 260, 4 * KIB + 4, 64 * KIB + 4, MIB + 4])
+@sweep(size=[4, 252, 256, 4 * KIB, *size_classes(2 * MIB + 4, 4)])
 def test_buffers_of_one_size_do_not_overlap(gpu, size):
     """Neighbours in a size class each keep their own bytes, to the last."""
-    mirrors = [Mirror(gpu, size, seed) for seed in range(12 if size > MIB else 40)]
+    mirrors = [Mirror(gpu, size, seed) for seed in range(40 if size <= 260 else 4)]
     for number, mirror in enumerate(mirrors):
         with mirror:
             mirror.check(f"buffer {number}")

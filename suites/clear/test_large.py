@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpuconform import hazardous, isolated, nonzero_bytes, observe, rule, sweep
+from gpuconform import hazardous, isolated, nonzero_bytes, observe, only_on, rule, sweep
 from support.boundaries import GIB, KIB, round_down
 from support.large_buffers import check_probes, large_buffer, large_sizes, parts, peak_host_memory
 
@@ -26,6 +26,18 @@ def test_short_clears_reach_every_part_of_a_large_buffer(gpu, size):
                 expected.reshape(-1, 4)[:] = pattern = nonzero_bytes(4, seed=window.start)
                 gpu.fill(buffer, pattern, window)
             check_probes(gpu, buffer, probes, "after fills")
+
+
+@only_on("opencl", "cuda", "hip")
+@sweep(width=[2, 4])
+def test_a_fill_of_more_than_2_24_repeats(gpu, width):
+    """The count of repeats, which is not the count of bytes, keeps its high bits."""
+    pattern = nonzero_bytes(width, seed=width)
+    with large_buffer(gpu, (width << 24) + 4 * KIB) as (buffer, probes):
+        gpu.fill(buffer, pattern, slice(0, buffer.size - 16))
+        for window, expected in probes:
+            expected[: buffer.size - 16 - window.start].reshape(-1, width)[:] = pattern
+        check_probes(gpu, buffer, probes)
 
 
 def clear_all_but_the_ends(gpu, buffer, probes):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpuconform import assert_same_bytes, nonzero_bytes, observe, only_on, rule, sweep
-from support.boundaries import KIB, MIB
+from support.boundaries import KIB, MIB, size_classes
 from support.transfers import ROUTES, freeing, get, put
 from support.word_kernels import FOLD, copy_words, random_words
 
@@ -45,9 +45,9 @@ def test_new_memory_is_zero_on_every_reuse(gpu):
 
 @rule("webgpu.init.buffer")
 @only_on("webgpu")
-@sweep(size=[16 * MIB + 4])
-def test_large_new_memory_is_zero(gpu, size):
-    """Large blocks come from another path of an allocator than small ones."""
+@sweep(size=[*size_classes(4 * MIB + 4, 4), 16 * MIB + 4])
+def test_new_memory_of_every_size_class_is_zero(gpu, size):
+    """An allocator has a pool, or a whole path, for each."""
     with after_a_dirty_free(gpu, size) as buffer:
         assert_same_bytes(gpu.read(buffer), bytes(size))
 

@@ -57,6 +57,18 @@ def test_short_clears_at_every_alignment(gpu, offset):
     mirror.check_windows(windows)
 
 
+@CLEAR_IS_EXACT
+@sweep(offset=small_offsets)
+def test_long_clears_at_every_alignment(gpu, offset):
+    """A clear that is long enough for a driver's widest path still starts and ends exactly."""
+    unit = gpu.limits.copy_alignment
+    windows, size = packed_windows([offset], [4 * KIB + unit, 64 * KIB, 128 * KIB + 2 * unit])
+    with Mirror(gpu, size) as mirror:
+        for window in windows:
+            mirror.clear(window)
+        mirror.check_windows(windows)
+
+
 def whole_sizes(gpu):
     unit = gpu.limits.copy_alignment
     return [*boundary_sizes(128 * KIB + unit, unit), 1000, 100_000, 2 * MIB + unit]
@@ -75,7 +87,7 @@ def test_clearing_a_whole_buffer_spares_its_neighbours(gpu, size):
 
 def long_windows(gpu):
     unit = gpu.limits.copy_alignment
-    sizes = [4 * MIB + unit, *around(16 * MIB, unit)]
+    sizes = [MIB, 2 * MIB, 3 * MIB, 4 * MIB, 4 * MIB + unit, 8 * MIB, *around(16 * MIB, unit)]
     return [*(slice(unit, unit + size) for size in sizes), slice(16 * MIB + unit, 16 * MIB + 128)]
 
 

@@ -28,11 +28,11 @@ def check_conversions(gpu, groups, size, first, extent, bias):
     __tracebackhide__ = True
     ids = grid_points(extent).astype(np.int64) + np.array([first, 0, 0])
     place = gpu.upload(np.array([first, *extent, bias], np.uint32))
-    with unwritten(gpu, 15 * len(ids)) as results:
+    with unwritten(gpu, 18 * len(ids)) as results:
         gpu.dispatch(CONVERT_IDS, [place, results], groups, size)
-        seen = read_words(gpu, results).reshape(-1, 3, 5)
+        seen = read_words(gpu, results).reshape(-1, 3, 6)
     for axis, name in enumerate("xyz"):
-        moved, seventh, negative, moved_float, id_float = seen[:, axis].T
+        moved, seventh, negative, moved_float, id_float, back = seen[:, axis].T
         expected = ids[:, axis] - bias
         assert_same_values(moved.view(np.int32), expected, f"signed {name} - {bias}")
         quotient = np.sign(expected) * (abs(expected) // 7)
@@ -40,6 +40,8 @@ def check_conversions(gpu, groups, size, first, extent, bias):
         assert_same_values(negative, expected < 0, f"signed {name} - {bias} < 0")
         assert_converted(moved_float, expected, f"signed {name} - {bias} as a float")
         assert_converted(id_float, ids[:, axis], f"{name} as a float")
+        from_the_end = ids[:, axis] - groups[axis] * size[axis]
+        assert_same_values(back.view(np.int32), from_the_end, f"{name} from the signed group ID")
 
 
 @CONVERSIONS
@@ -58,7 +60,7 @@ def test_large_ids_keep_every_bit(gpu, edge):
     groups = edge // size + 1
     if groups > gpu.limits.max_group_count[0]:
         pytest.skip("the grid is past the device's limit")
-    check_conversions(gpu, groups, size, edge - 64, (128, 1, 1), bias=edge)
+    check_conversions(gpu, (groups, 1, 1), (size, 1, 1), edge - 64, (128, 1, 1), bias=edge)
 
 
 @rule("portable.ids.convert", "wgsl.ids.types", "opencl.ids.types", "cuda.ids.types")

@@ -63,6 +63,8 @@ def exhaust(gpu):
                 pytest.skip(f"the device has no room for even {size} bytes")
             return held, error
         check_mark(gpu, held[-1], seed=len(held) - 1)
+    for seed, buffer in enumerate(held):
+        check_mark(gpu, buffer, seed)
     pytest.skip("twice the device's memory was granted, and overcommitting is legal")
 
 
@@ -83,6 +85,12 @@ def test_earlier_buffers_survive_and_freeing_recovers(gpu):
     """Whatever the error was, no data is lost, and what is granted afterwards works."""
     early = Mirror(gpu, 64 * KIB)
     held, _ = exhaust(gpu)
+    # The error path must leave the allocator able to answer again.
+    try:
+        held.append(allocate_marked(gpu, block_size(gpu), seed=len(held)))
+    except GpuError as error:
+        if error.kind == "lost":
+            raise
     # Reading may itself need memory, so one block goes first.
     gpu.free(held.pop())
     gpu.finish()

@@ -27,6 +27,13 @@ def boundary_sizes(limit, unit=1, start=1):
     return sorted(size for size in sizes if start <= size <= limit)
 
 
+def size_classes(limit, unit=1):
+    """A size just past each power of two, and one midway to the next: an allocator's buckets."""
+    powers = [1 << exponent for exponent in range(2, limit.bit_length())]
+    sizes = {round_up(size, unit) for power in powers for size in (power + 1, power * 3 // 2)}
+    return sorted(size for size in sizes if size <= limit)
+
+
 def boundary_offsets(limit, unit=1):
     """Zero, and the boundary sizes."""
     return [0, *boundary_sizes(limit, unit)]

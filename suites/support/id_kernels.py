@@ -47,7 +47,8 @@ RECORD_IDS = _program.kernel(
     ),
 )
 
-#: For each axis: the ID less a bias as an integer, its seventh, its sign, and both as floats.
+#: For each axis: the ID less a bias as an integer, its seventh, its sign, both as floats, and
+#: the ID less the size of the grid, made of the other built-ins as signed integers.
 #: `place` holds the first ID to report on x, the grid's reported extent, and the bias.
 CONVERT_IDS = _program.kernel(
     "convert_ids",
@@ -55,31 +56,35 @@ CONVERT_IDS = _program.kernel(
     wgsl="""
         let x = global_id.x - place[0];
         if x >= place[1] || global_id.y >= place[2] || global_id.z >= place[3] { return; }
-        let row = ((global_id.z * place[2] + global_id.y) * place[1] + x) * 15u;
+        let row = ((global_id.z * place[2] + global_id.y) * place[1] + x) * 18u;
         let moved = vec3i(global_id) - i32(place[4]);
         let floats = vec3f(global_id);
+        let back = (vec3i(group_id) - vec3<i32>(group_count)) * vec3i(group_size) + vec3i(local_id);
     """
     + "\n        ".join(
-        f"results[row + {5 * i}u] = u32(i32(global_id.{axis}) - i32(place[4])); "
-        f"results[row + {5 * i + 1}u] = u32(moved.{axis} / 7); "
-        f"results[row + {5 * i + 2}u] = u32(moved.{axis} < 0); "
-        f"results[row + {5 * i + 3}u] = bitcast<u32>(f32(moved.{axis})); "
-        f"results[row + {5 * i + 4}u] = bitcast<u32>(floats.{axis});"
+        f"results[row + {6 * i}u] = u32(i32(global_id.{axis}) - i32(place[4])); "
+        f"results[row + {6 * i + 1}u] = u32(moved.{axis} / 7); "
+        f"results[row + {6 * i + 2}u] = u32(moved.{axis} < 0); "
+        f"results[row + {6 * i + 3}u] = bitcast<u32>(f32(moved.{axis})); "
+        f"results[row + {6 * i + 4}u] = bitcast<u32>(floats.{axis}); "
+        f"results[row + {6 * i + 5}u] = u32(back.{axis});"
         for i, axis in enumerate("xyz")
     ),
     c="""
         uint across = (uint)GLOBAL_ID(x) - place[0];
         if (across >= place[1] || GLOBAL_ID(y) >= place[2] || GLOBAL_ID(z) >= place[3]) return;
-        uint row = (uint)((GLOBAL_ID(z) * place[2] + GLOBAL_ID(y)) * place[1] + across) * 15u;
+        uint row = (uint)((GLOBAL_ID(z) * place[2] + GLOBAL_ID(y)) * place[1] + across) * 18u;
         int moved;
     """
     + "\n        ".join(
         f"moved = (int)GLOBAL_ID({axis}) - (int)place[4]; "
-        f"results[row + {5 * i}u] = (uint)moved; "
-        f"results[row + {5 * i + 1}u] = (uint)(moved / 7); "
-        f"results[row + {5 * i + 2}u] = moved < 0 ? 1u : 0u; "
-        f"results[row + {5 * i + 3}u] = FLOAT_BITS((float)moved); "
-        f"results[row + {5 * i + 4}u] = FLOAT_BITS((float)GLOBAL_ID({axis}));"
+        f"results[row + {6 * i}u] = (uint)moved; "
+        f"results[row + {6 * i + 1}u] = (uint)(moved / 7); "
+        f"results[row + {6 * i + 2}u] = moved < 0 ? 1u : 0u; "
+        f"results[row + {6 * i + 3}u] = FLOAT_BITS((float)moved); "
+        f"results[row + {6 * i + 4}u] = FLOAT_BITS((float)GLOBAL_ID({axis})); "
+        f"results[row + {6 * i + 5}u] = (uint)(((int)GROUP_ID({axis}) - (int)GROUP_COUNT({axis}))"
+        f" * (int)GROUP_SIZE({axis}) + (int)LOCAL_ID({axis}));"
         for i, axis in enumerate("xyz")
     ),
 )
