@@ -113,6 +113,10 @@ class WgpuFixture(WebGpu):
 
     def _settle(self, device: Any) -> None:
         events = self._events[device]
+        # Submitting to a lost device aborts, and wgpu tells of a loss only in a call's error.
+        collected, events.collected = events.collected, []
+        device.create_command_encoder().finish()
+        events.collected = collected
         if not events.gone:
             device.queue.submit([])  # writes to the queue wait for a submission
             polling.wait_until_idle(device)
