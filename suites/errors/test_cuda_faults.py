@@ -10,17 +10,14 @@ pytestmark = [hazardous, isolated]
 
 KERNELS = r"""
 extern "C" __global__ void store(unsigned* word) { *(volatile unsigned*)word = 1; }
-extern "C" __global__ void require(unsigned condition) { assert(condition); }
-
 extern "C" __global__ void spin(volatile unsigned* flag) { while (*flag == 0) {} }
 
-extern "C" __global__ void trap_unless(unsigned condition) {
 #ifdef __HIP__
-    if (!condition) __builtin_trap();
+extern "C" __global__ void trap_unless(unsigned condition) { if (!condition) __builtin_trap(); }
 #else
-    if (!condition) __trap();
+extern "C" __global__ void trap_unless(unsigned condition) { if (!condition) __trap(); }
+extern "C" __global__ void require(unsigned condition) { assert(condition); }
 #endif
-}
 """
 
 STICKY = [
