@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +26,7 @@ SUITES = HERE.parents[1] / "suites"
 CATCHERS = HERE / "catchers.json"
 
 #: Arguments of `gpuconform run` that choose cases.
-Selection = tuple[str, str]
+Selection = tuple[str, ...]
 
 
 class RunFailed(Exception):
@@ -49,38 +49,44 @@ class Outcome:
 
 
 class Scorer:
-    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+    def __init__(
+        self, options: argparse.Namespace, folder: Path, catchers: Mapping[Fault, str]
+    ) -> None:
+        self._catchers = catchers
         self._adapters: dict[str, str] = {"opencl": options.opencl, "webgpu": options.webgpu}
         self._timeout: float = options.timeout
-        self._likely_only: bool = options.likely_only
+        self._quick: bool = options.quick
         self._folder = folder
         self._controls: dict[tuple[str, Selection], set[tuple[str, str]]] = {}
 
-    def score(self, fault: Fault, last_catcher: str | None) -> Outcome:
+    def score(self, fault: Fault) -> Outcome:
         outcome = Outcome()
-        for selection in self._selections(fault, last_catcher):
-            self._try(fault, selection, outcome)
-            if outcome.catcher or outcome.broken:
+        for selection, control in self._selections(fault):
+            self._try(fault, selection, self._new_anyway(fault.api, control), outcome)
+            if outcome.catcher or outcome.broken or self._quick:
                 break
         return outcome
 
-    def _selections(self, fault: Fault, last_catcher: str | None) -> Iterator[Selection]:
-        if last_catcher:
-            yield "--case", last_catcher
-        yield "--suite", fault.suite
-        if not self._likely_only:
-            suites = {path.parent.name for path in SUITES.glob("*/test_*.py")} - {fault.suite}
-            yield from (("--suite", suite) for suite in sorted(suites))
+    def _selections(self, fault: Fault) -> Iterator[tuple[Selection, Selection]]:
+        """What to run with the fault, likeliest first, and what to run without it to compare."""
+        if fault in self._catchers:
+            cases = {case for other, case in self._catchers.items() if other.api == fault.api}
+            yield (f"--case={self._catchers[fault]}",), tuple(f"--case={c}" for c in sorted(cases))
+        others = {path.parent.name for path in SUITES.glob("*/test_*.py")} - {fault.suite}
+        for suite in (fault.suite, *sorted(others)):
+            yield (f"--suite={suite}",), (f"--suite={suite}",)
 
-    def _try(self, fault: Fault, selection: Selection, outcome: Outcome) -> None:
-        """Only a result that the same run lacks without the fault can catch it."""
-        key = fault.api, selection
-        if key not in self._controls:
-            unfaulted, _ = self._run(fault.api, selection)
-            self._controls[key] = {(result.adapter, result.case) for result in unfaulted}
+    def _new_anyway(self, api: str, selection: Selection) -> set[tuple[str, str]]:
+        if (api, selection) not in self._controls:
+            unfaulted, _ = self._run(api, selection)
+            self._controls[api, selection] = {(item.adapter, item.case) for item in unfaulted}
             for result in unfaulted:
                 print(f"note: {result.case} is new with no fault, so it can catch none")
-        anyway = self._controls[key]
+        return self._controls[api, selection]
+
+    def _try(
+        self, fault: Fault, selection: Selection, anyway: set[tuple[str, str]], outcome: Outcome
+    ) -> None:
         results, log = self._run(fault.api, selection, fault, most=len(anyway) + 1)
         outcome.fired |= FIRED in log
         outcome.broken = next((line for line in log if line.startswith(BROKEN)), "")
@@ -106,12 +112,10 @@ class Scorer:
             LOG_VARIABLE: str(log),
         }
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-        # A case that was renamed is bad usage, and a suite may have nothing for one API.
-        if done.returncode in (2, 5) and selection[0] == "--case":
-            return [], []
-        if done.returncode not in ((0, 1, 3) if fault else (0, 1)):
+        # A fault may turn cases into skips, which is not to catch it.
+        if done.returncode not in ((0, 1, 3, 5) if fault else (0, 1)):
             last_words = (done.stderr.strip() or done.stdout.strip()).splitlines()[-1:]
-            what = f"{' '.join(selection)} on {self._adapters[api]} ({name})"
+            what = f"the run {name} on {self._adapters[api]}"
             raise RunFailed(f"{what} gave exit {done.returncode}: {''.join(last_words)}")
         results = [item for item in load_run(out).all_results() if item.verdict is Verdict.NEW]
         return results, log.read_text("utf-8").splitlines()
@@ -124,7 +128,7 @@ def parse(arguments: Sequence[str] | None) -> tuple[argparse.Namespace, list[Fau
     add("--list", action="store_true", help="describe the faults, and run nothing")
     add("--opencl", default="opencl/pocl", metavar="ADAPTER", help="default: %(default)s")
     add("--webgpu", default="wgpu-vulkan/lavapipe", metavar="ADAPTER", help="default: %(default)s")
-    add("--likely-only", action="store_true", help="give up on a fault after its own suite")
+    add("--quick", action="store_true", help="give each fault only its likeliest run")
     add("--timeout", type=float, default=30, metavar="SECONDS", help="for each step that can hang")
     add("--out", type=Path, metavar="DIR", help="keep every run's journal here")
     add("--remember", action="store_true", help=f"record the cases that caught in {CATCHERS.name}")
@@ -138,11 +142,18 @@ def parse(arguments: Sequence[str] | None) -> tuple[argparse.Namespace, list[Fau
     return options, list(chosen.values())
 
 
+def still_exists(case: str) -> bool:
+    file, _, name = case.partition("::")
+    path = SUITES / file
+    return path.is_file() and f"def {name.partition('[')[0]}(" in path.read_text("utf-8")
+
+
 def score_all(options: argparse.Namespace, faults: list[Fault], folder: Path) -> int:
-    scorer, caught = Scorer(options, folder), 0
     catchers: dict[str, str] = json.loads(CATCHERS.read_text("utf-8"))
+    usable = {f: catchers[f.name] for f in faults if still_exists(catchers.get(f.name, ""))}
+    scorer, caught = Scorer(options, folder, usable), 0
     for fault in faults:
-        outcome = scorer.score(fault, catchers.get(fault.name))
+        outcome = scorer.score(fault)
         print(f"{fault.name}: {outcome.describe()}", flush=True)
         caught += outcome.catcher is not None
         if outcome.catcher and options.remember:

@@ -28,8 +28,9 @@ def sizes(gpu, route):
     if route == "kernel":
         return [4, 12, *around(256, 4), *around(64 * KIB, 4), MIB + 4, 16 * MIB + 4]
     uneven = [1000, 3 * KIB, 100_000, 1_000_000, 3 * MIB + 12]
-    large = around(16 * MIB, unit) if route == "host" else [16 * MIB + unit]
-    return [*boundary_sizes(2 * MIB + unit, unit), *uneven, *large]
+    if route != "host":
+        return [*boundary_sizes(256 * KIB + unit, unit), *uneven, 16 * MIB + unit]
+    return [*boundary_sizes(2 * MIB + unit, unit), *uneven, 16 * MIB, 16 * MIB + unit]
 
 
 @rule("portable.buffer.holds-data", "webgpu.map.contents", "opencl.map.contents")

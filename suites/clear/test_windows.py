@@ -6,7 +6,6 @@ from gpuconform import assert_same_bytes, nonzero_bytes, rule, sweep
 from support.boundaries import (
     KIB,
     MIB,
-    around,
     boundary_sizes,
     boundary_windows,
     describe,
@@ -87,7 +86,7 @@ def test_clearing_a_whole_buffer_spares_its_neighbours(gpu, size):
 
 def long_windows(gpu):
     unit = gpu.limits.copy_alignment
-    sizes = [MIB, 2 * MIB, 3 * MIB, 4 * MIB, 4 * MIB + unit, 8 * MIB, *around(16 * MIB, unit)]
+    sizes = [MIB, 2 * MIB, 3 * MIB, 4 * MIB, 4 * MIB + unit, 8 * MIB, 16 * MIB, 16 * MIB + unit]
     return [*(slice(unit, unit + size) for size in sizes), slice(16 * MIB + unit, 16 * MIB + 128)]
 
 

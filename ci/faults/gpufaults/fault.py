@@ -22,7 +22,7 @@ FIRED, BROKEN = "fired", "broken"
 Action = TypeVar("Action", bound=Callable[[Any], None])
 
 
-@dataclass
+@dataclass(eq=False)
 class Fault:
     #: `api.name`
     name: str

@@ -8,6 +8,7 @@ from __future__ import annotations
 import atexit
 import ctypes
 import mmap
+import re
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
@@ -113,8 +114,14 @@ class OpenClCall(Call):
 
     def redefine(self, function: str, parameters: str, expression: str) -> None:
         """Give a built-in function of OpenCL C another meaning, in programs that use it."""
-        macro = f"#undef {function}\n#define {function}({parameters}) ({expression})\n"
-        self.rewrite(lambda source: macro + source if f"{function}(" in source else source)
+        # Under a new name, because a driver may have a macro of the old one.
+        macro = f"#define faulty_{function}({parameters}) ({expression})\n"
+
+        def edit(source: str) -> str:
+            edited, uses = re.subn(rf"\b{function}\b", f"faulty_{function}", source)
+            return macro + edited if uses else source
+
+        self.rewrite(edit)
 
 
 def _prototype(name: str) -> Any:

@@ -17,7 +17,8 @@ def packed_is_ignored(call: OpenClCall) -> None:
 @fault(COMPILE)
 def alignment_capped_at_16(call: OpenClCall) -> None:
     """`aligned(n)` gives at most 16."""
-    call.rewrite(lambda source: re.sub(r"aligned\s*\((32|64|128)\)", "aligned(16)", source))
+    capped = r"aligned((\1) > 16 ? 16 : (\1))"
+    call.rewrite(lambda source: re.sub(r"\baligned\s*\((\w+)\)", capped, source))
 
 
 @fault(COMPILE)

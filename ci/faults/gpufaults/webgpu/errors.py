@@ -9,9 +9,9 @@ PUSH, POP = "wgpuDevicePushErrorScope", "wgpuDevicePopErrorScope"
 
 
 @fault(PUSH)
-def internal_scope_takes_validation_errors(call: WebGpuCall) -> None:
-    """A scope for internal errors captures validation errors."""
-    if call.filter == call.lib.WGPUErrorFilter_Internal:
+def memory_scope_takes_validation_errors(call: WebGpuCall) -> None:
+    """A scope for out-of-memory errors captures validation errors."""
+    if call.filter == call.lib.WGPUErrorFilter_OutOfMemory:
         call.change(filter=call.lib.WGPUErrorFilter_Validation)
 
 
@@ -20,7 +20,7 @@ def deep_scopes_capture_nothing(call: WebGpuCall) -> None:
     """A scope that is nested more than 16 deep lets validation errors through."""
     depth = call.memory[call.device] = call.memory.get(call.device, 0) + (call.name == PUSH) * 2 - 1
     if call.name == PUSH and depth > 16:
-        call.change(filter=call.lib.WGPUErrorFilter_Internal)
+        call.change(filter=call.lib.WGPUErrorFilter_OutOfMemory)
 
 
 @fault(SUBMIT)

@@ -39,7 +39,7 @@ def indirect_offset_rounded_to_16(call: WebGpuCall) -> None:
 @fault(CREATE_SHADER)
 def local_index_7_bits_in_3d(call: WebGpuCall) -> None:
     """In a group that is deeper than 1, local_invocation_index keeps 7 bits."""
-    deep = r"workgroup_size\([^,)]+,[^,)]+,\s*(?!1\s*\))"
+    deep = r"workgroup_size\([^,)]+,[^,)]+,(?!\s*1\s*\))"
     call.distort_builtin("local_invocation_index", "given & 127u", only_if=deep)
 
 
