@@ -25,6 +25,7 @@ _COMMANDS = (
 )
 _FLAGS = (
     "--enable-unsafe-webgpu",  # without it there is no software adapter
+    "--disable-dawn-features=allow_unsafe_apis",  # which that turns on, and which relaxes rules
     "--enable-webgpu-developer-features",  # the device's name, and its driver's
     "--disable-background-networking",
     "--no-proxy-server",
@@ -135,14 +136,6 @@ def _short_path(folder: str) -> Iterator[str]:
         yield f"/proc/{os.getpid()}/fd/{descriptor}"
     finally:
         os.close(descriptor)
-
-
-def address_space_cap() -> int | None:
-    if sys.platform != "linux":
-        return None
-    import resource
-
-    return resource.getrlimit(resource.RLIMIT_AS)[0]
 
 
 @contextlib.contextmanager

@@ -12,10 +12,8 @@ import time
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-import pytest
-
 from gpuconform.backends.browser.arguments import Arguments, method_name, named_arguments
-from gpuconform.backends.browser.chromium import Chromium, address_space_cap
+from gpuconform.backends.browser.chromium import Chromium
 from gpuconform.backends.browser.handles import Handle, cannot_be_refused
 from gpuconform.backends.browser.link import Link, LinkClosed
 from gpuconform.backends.browser.listening import Listener, listener
@@ -44,7 +42,6 @@ class BrowserFixture(WebGpu):
         self._chromium = chromium
         self._link = link
         self._request = request
-        self._cap_at_start = address_space_cap()
         self._steps: list[list[Any]] = []
         self._blobs: list[bytes] = []
         self._blob_bytes = 0
@@ -60,8 +57,6 @@ class BrowserFixture(WebGpu):
 
     def _execute(self, call: Call) -> Any:
         __tracebackhide__ = True
-        if address_space_cap() != self._cap_at_start:
-            pytest.skip("it exhausts the machine's memory, and the cap does not reach Chromium")
         if call.args is None:
             return self._attribute(call.target._handle, call.name)
         target = call.target._handle
@@ -186,10 +181,13 @@ class BrowserFixture(WebGpu):
     def _settle(self, device: Any) -> None:
         __tracebackhide__ = True
         if device.number in self._working:
-            self._working.remove(device.number)
-            self._steps.append([False, device.number, "settle", [], 0])
+            self._wait_for(device)
         if any(step[2] not in ("destroy", "drop") for step in self._steps):
             self._send()
+
+    def _wait_for(self, device: Handle) -> None:
+        self._working.discard(device.number)
+        self._add(False, device, "settle", Arguments({}, positional=True), None)
 
     def _raise_unreported(self) -> None:
         __tracebackhide__ = True
@@ -208,8 +206,8 @@ class BrowserFixture(WebGpu):
 
     def reset(self) -> None:
         super().reset()
-        self._views.clear()
-        if self._steps and not self._loss:
+        if not self._loss:  # a death that no call has met yet must not fall to the next case
+            self._wait_for(self.device._handle)
             self._send()
 
     def close(self) -> None:
