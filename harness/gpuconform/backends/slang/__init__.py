@@ -1,0 +1,1 @@
+"""SlangPy, on Vulkan, D3D12, Metal, CUDA and the CPU."""

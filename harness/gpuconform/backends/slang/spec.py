@@ -1,0 +1,76 @@
+"""The five SlangPy backends."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gpuconform.backends import manifests
+from gpuconform.backends.base import Backend
+from gpuconform.model.device import InstalledDriver, Source
+
+
+class VulkanBackend(Backend):
+    def sources(
+        self, environ: Mapping[str, str], installed: Sequence[InstalledDriver]
+    ) -> list[Source]:
+        return manifests.vulkan_sources(self.name, environ, installed)
+
+
+class OneDriverBackend(Backend):
+    def sources(
+        self, environ: Mapping[str, str], installed: Sequence[InstalledDriver]
+    ) -> list[Source]:
+        return [Source(self.name, _DRIVER_NAMES[self.name])]
+
+
+_DRIVER_NAMES = {
+    "slang-cpu": "host",
+    "slang-cuda": "nvidia",
+    "slang-d3d12": "none",
+    "slang-metal": "metal",
+}
+_SHARED: dict[str, Any] = {
+    "api": "slang",
+    "rule_prefixes": (),
+    "runtime": "gpuconform.backends.slang.runtime:SlangRuntime",
+    "binding": "slangpy",
+    "requirements": ("slangpy>=0.43",),
+    "driver_libraries": ("libvulkan", "libcuda.so"),
+    "gateways": {"slangpy": ("Device.__init__",)},
+    "cache_variables": ("MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "CUDA_CACHE_PATH"),
+}
+
+BACKENDS = [
+    VulkanBackend(
+        name="slang-vulkan",
+        platforms=("linux", "win32"),
+        advice="install a recent Vulkan driver, or run 'gpuconform drivers install lavapipe'",
+        **_SHARED,
+    ),
+    OneDriverBackend(
+        name="slang-cpu",
+        advice="install a C++ compiler (Debian: g++)",
+        **_SHARED,
+    ),
+    OneDriverBackend(
+        name="slang-cuda",
+        platforms=("linux", "win32"),
+        advice="it needs an NVIDIA GPU, NVIDIA's driver and the CUDA Toolkit",
+        **_SHARED,
+    ),
+    OneDriverBackend(
+        name="slang-d3d12",
+        platforms=("win32",),
+        advice="install your GPU's Windows driver",
+        notes=("never run on hardware",),
+        **_SHARED,
+    ),
+    OneDriverBackend(
+        name="slang-metal",
+        platforms=("darwin",),
+        advice="use a Mac whose GPU supports Metal",
+        notes=("never run on hardware",),
+        **_SHARED,
+    ),
+]
