@@ -172,7 +172,9 @@ def test_high_bits_of_a_launch_reach_arithmetic(opencl, large, axis):
     """A kernel that is specialised for small launches is not used for one that is large."""
     sizes, offsets = [3, 3, 3], [5, 5, 5]
     (sizes if large == "size" else offsets)[axis] = 2**16 + 7
-    kernel = opencl.kernel(IN_THE_LAST_GROUP, "narrow")
+    # A kernel for each axis, or a driver could reuse what it built for another large launch.
+    name = f"narrow_{axis}"
+    kernel = opencl.kernel(IN_THE_LAST_GROUP, name, f"-Dnarrow={name}")
     opencl.set_args(kernel, out := opencl.upload(np.zeros(len(NARROWED), np.uint32)))
     opencl.launch(kernel, sizes, [1, 1, 1], offsets)
     expected = [
