@@ -92,5 +92,7 @@ def test_a_size_past_the_limit_is_invalid(gpu, size):
     if size is None:
         pytest.skip("every size is within this device's limit")
     gpu.free(gpu.allocate(16))
-    with expect_refusal("GPUValidationError", "CL_INVALID_BUFFER_SIZE"):
+    # JavaScript has no such number, so a browser refuses it before WebGPU sees it.
+    too_large = ["TypeError"] if size >= 1 << 53 else []
+    with expect_refusal("GPUValidationError", "CL_INVALID_BUFFER_SIZE", *too_large):
         gpu.free(gpu.allocate(size))
