@@ -214,6 +214,13 @@ def test_a_wrong_browser_is_a_row_with_advice(swiftshader, program, reason):
     assert "install Chromium" in row["advice"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a browser is also found off PATH")
+def test_no_browser_is_a_row_with_advice(swiftshader, tmp_path):
+    (row,) = browser_rows(PATH=tmp_path, PLAYWRIGHT_BROWSERS_PATH=tmp_path, GPUCONFORM_BROWSER=None)
+    assert row["reason"].startswith("no Chromium was found")
+    assert "playwright install chromium" in row["advice"]
+
+
 def test_missing_playwright_is_a_row_with_advice(tmp_path):
     missing = "raise ModuleNotFoundError('gone', name='playwright')"
     helpers.write_files(tmp_path, {"playwright.py": missing})

@@ -27,6 +27,7 @@ _FLAGS = (
     "--enable-unsafe-webgpu",  # without it there is no software adapter
     "--disable-dawn-features=allow_unsafe_apis",  # which that turns on, and which relaxes rules
     "--enable-webgpu-developer-features",  # the device's name, and its driver's
+    "--disable-gpu-watchdog",  # --timeout decides what is too slow
     "--disable-background-networking",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

@@ -20,7 +20,7 @@ from websockets.server import ServerProtocol
 
 from gpuconform.backends.base import Unavailable
 
-_SCRIPTS = ("mapping.js", "page.js")
+_SCRIPTS = ("mapping.js", "methods.js", "page.js")
 _CONNECT_SECONDS = 120
 _CHUNK = 1 << 18
 

@@ -15,7 +15,7 @@ class Mapping {
     return memory;
   }
 
-  // Arrays that together cover a range. A range that breaks a rule is left for the browser to refuse.
+  // Arrays that together cover a range. One that breaks a rule is left for the browser to refuse.
   pieces(offset, size) {
     offset ??= this.start;
     size ??= Math.max(0, this.end - offset);
