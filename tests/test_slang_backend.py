@@ -119,11 +119,22 @@ def test_a_missing_framework_is_a_skip_that_says_what_to_install(tmp_path, lavap
         assert f"pip install 'gpuconform[{name}]'" in result["message"]
 
 
+TAICHI_FINDS_NO_DEVICE = """
+    from gpuconform.backends.import_hooks import after_import
+
+    def patch(misc):
+        misc.is_arch_supported = lambda arch: False
+
+    after_import("taichi.lang.misc", patch)
+"""
+
+
 def test_taichis_fall_back_to_the_cpu_is_not_a_pass(tmp_path, lavapipe):
     require_module("taichi")
+    site = helpers.write_files(tmp_path / "site", {"sitecustomize.py": TAICHI_FINDS_NO_DEVICE})
     case = "frameworks/test_taichi_ndarray.py::test_free_and_reuse"
     arguments = ("--case", case, "--confirm-time", "0.01")
-    run = run_builtin(tmp_path, lavapipe, *arguments, env={"TI_ENABLE_VULKAN": "0"})
+    run = run_builtin(tmp_path, lavapipe, *arguments, env={"PYTHONPATH": site})
     assert run[case]["verdict"] == "new"
     assert "asked for vulkan, Taichi fell back to" in run[case]["message"]
     assert run.returncode != 0
