@@ -72,15 +72,17 @@ class Finished:
         return read_journal(self.folder)
 
     def results(self, adapter=None):
-        """The last result of each case, on the one adapter or on this one."""
+        """The last result of each case in plan order, on the one adapter or on this one."""
         found = {}
         for record in self.records:
             if adapter in (None, record.get("adapter")):
-                if record["type"] == "result":
+                if record["type"] == "plan":
+                    found = dict.fromkeys(record["cases"]) | found
+                elif record["type"] == "result":
                     found[record["case"]] = record
                 elif record["type"] == "unplan":
                     found.pop(record["case"], None)
-        return found
+        return {case: result for case, result in found.items() if result}
 
     def statuses(self, adapter=None):
         """By the last part of each case's id."""

@@ -133,8 +133,8 @@ def test_a_known_issue_matches_only_its_own_failure(run_suite):
     run = run_suite(files, "--expect", "known.toml")
     assert [result["verdict"] for result in run.results().values()] == [
         "known",
-        "fixed",
         "new",
+        "fixed",
         "new",
     ]
     assert "known.toml:9" in run.text.partition("matched nothing")[2]

@@ -99,7 +99,8 @@ def test_awaited():
     check(asyncio.run(ask()))
 def test_child_process():
     code = "import wgpu; print(wgpu.gpu.request_adapter_sync().info['backend_type'])"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == os.environ["WANTED"]
+    seen = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert seen.strip() == os.environ["WANTED"]
 """
 
 
@@ -120,6 +121,10 @@ from pyopencl.tools import pytest_generate_tests_for_pyopencl as pytest_generate
 def test_helper(ctx_factory): print(ctx_factory().devices[0].platform.name)
 def test_some(): print(cl.create_some_context(False).devices[0].platform.name)
 def test_bare(): print(cl.Context().devices[0].platform.name)
+def test_types():
+    context = cl.CommandQueue(cl.create_some_context(False)).context
+    assert isinstance(context, cl.Context) and cl.Context.from_int_ptr(context.int_ptr) == context
+    print(type("Own", (cl.Context,), {})().devices[0].platform.name)
 def test_all(): print(*(p.name for p in cl.get_platforms()))
 """
 
@@ -127,7 +132,7 @@ def test_all(): print(*(p.name for p in cl.get_platforms()))
 def test_opencl_is_pinned_and_rows_line_up(run_suite, find_adapter, pocl):
     rusticl = find_adapter("opencl/rusticl")
     run = run_suite({"test_it.py": OPENCL_SUITE}, adapter=None, env={"PYOPENCL_CTX": "nothing"})
-    assert "the suite uses pyopencl" in run.text
+    assert "the suite uses pyopencl" in run.text and "opened no device" not in run.text
     assert {r["adapter"].partition("/")[0] for r in run.records if "adapter" in r} == {"opencl"}
     assert run.results(pocl).keys() == run.results(rusticl).keys()
     for adapter, platform in ((pocl, "Portable Computing Language"), (rusticl, "rusticl")):
@@ -181,7 +186,7 @@ def test_python_runs_the_workers_in_another_environment(run_suite, tmp_path):
     run = run_suite(files, "--python", python)
     assert f"{python} -m pip install pytest" in run.text and run.returncode == 2
 
-    lend("pytest", "_pytest", "py.py", "pluggy", "iniconfig", "packaging", "pygments")
+    lend("pytest", "_pytest", "py.py", "pluggy*", "iniconfig", "packaging", "pygments")
     run = run_suite(files, "--python", python)
     assert run["test_it"]["output"].strip() == str(tmp_path / "env") != sys.prefix
 

@@ -54,6 +54,13 @@ def adapter_matches(pattern: str, adapter_id: str) -> bool:
     )
 
 
+def adapter_could_match(pattern: str, adapter_id: str) -> bool:
+    """Also true of a driver that named no device, since it may have the one that is asked for."""
+    if adapter_id.partition("~")[0].endswith(f"/{NO_DEVICE}"):
+        pattern = "/".join(pattern.split("/")[:2])
+    return adapter_matches(pattern, adapter_id)
+
+
 def case_selected(selector: str, case: str) -> bool:
     """Whether `--case` names this case, or its function, class, file or folder."""
     return case == selector or (

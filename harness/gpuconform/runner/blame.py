@@ -16,15 +16,26 @@ PROOF = (True, False, False, True, True, False, True, False, False, False, True,
 #: For trouble that takes a deadline to show.
 SHORT_PROOF = (True, False, False)
 
+_TRIES = 4
+
 
 class Unsteady(Exception):
     """From one and the same start, the trouble came once and stayed away once."""
 
 
-class Search:
-    """`shows(steps)` replays some steps in a fresh worker, and says whether the trouble came."""
+class Inconclusive(Exception):
+    """The replays kept dying of something else before they could tell."""
 
-    def __init__(self, shows: Callable[[list[Step]], bool], proof: Sequence[bool] = PROOF) -> None:
+
+class Search:
+    """`shows(steps)` replays some steps in a fresh worker, and says whether the trouble came.
+
+    It says None if the worker died first, which is no evidence either way.
+    """
+
+    def __init__(
+        self, shows: Callable[[list[Step]], bool | None], proof: Sequence[bool] = PROOF
+    ) -> None:
         self._shows = shows
         self._proof = proof
         self._seen: dict[tuple[Step, ...], bool] = {}
@@ -34,15 +45,18 @@ class Search:
             raise Unsteady
 
     def replay(self, steps: Sequence[Step]) -> bool:
-        trouble = self._shows(list(steps))
-        self.saw(steps, trouble)
-        return trouble
+        for _ in range(_TRIES):
+            if (trouble := self._shows(list(steps))) is not None:
+                self.saw(steps, trouble)
+                return trouble
+        raise Inconclusive
 
     def culprits(self, history: Sequence[Step]) -> list[Step] | None:
         """The smallest part of a history that brings the trouble, in order. None if it is large.
 
         The history must have brought it, and an empty one not. This costs a binary search for
-        each culprit, and then the proof.
+        each culprit, and then the proof. The search drops the oldest cases first: a culprit is
+        most often close before its first victim, and then the replays are short.
         """
         found: list[Step] = []
         candidates = list(history)
@@ -50,22 +64,25 @@ class Search:
             if len(found) == MAX_CULPRITS:
                 self._prove(history)
                 return None
-            # With `found`, the first `high` candidates bring it and the first `low` do not.
+            # After `found`, the candidates from `low` on bring it, and those from `high` on do not.
             low, high = 0, len(candidates)
             while high - low > 1:
                 middle = (low + high) // 2
-                if self._brings(candidates[:middle] + found):
-                    high = middle
-                else:
+                if self._brings(found + candidates[middle:]):
                     low = middle
-            found.insert(0, candidates[low])
-            candidates = candidates[:low]
+                else:
+                    high = middle
+            found.append(candidates[low])
+            candidates = candidates[low + 1 :]
         self._prove(found)
         return found
 
     def _brings(self, steps: Sequence[Step]) -> bool:
         known = self._seen.get(tuple(steps))
-        return self.replay(steps) if known is None else known
+        try:
+            return self.replay(steps) if known is None else known
+        except Inconclusive:  # one of the steps needs one that was left out
+            return False
 
     def _prove(self, steps: Sequence[Step]) -> None:
         for with_them in self._proof:

@@ -12,7 +12,7 @@ from gpuconform.model.names import EXIT_CASE
 from gpuconform.model.records import Attempt, Result
 from gpuconform.model.status import Status
 from gpuconform.results.verdicts import Judge
-from gpuconform.runner.blame import MAX_CULPRITS, PROOF, SHORT_PROOF, Search, Unsteady
+from gpuconform.runner.blame import MAX_CULPRITS, PROOF, SHORT_PROOF, Inconclusive, Search, Unsteady
 from gpuconform.runner.trials import Trial, Trials
 
 #: The longest wait for a death that a driver's thread delivers late.
@@ -67,6 +67,8 @@ class Confirmer:
             return Explanation(replace(stands, attempts=attempts, confirmed=both_new))
         except OutOfBudget:
             return _unexplained(first, attempts, "the time for confirming results ran out")
+        except Inconclusive:
+            return _unexplained(first, attempts, "its replays kept dying before they reached it")
         if culprits is None:
             why = f"it does not do so alone, and it takes more than {MAX_CULPRITS} earlier cases"
             return _unexplained(first, attempts, why)
@@ -142,9 +144,9 @@ class Confirmer:
                     raise Unsteady
                 return late.culprits(history), True
 
-        def shows(steps: list[Step]) -> bool:
+        def shows(steps: list[Step]) -> bool | None:
             results = self._replay([*steps, Step(first.case)])
-            return first.case in results and self._resembles(results[first.case], first)
+            return self._resembles(results[first.case], first) if first.case in results else None
 
         search = Search(shows, SHORT_PROOF if first.status is Status.TIMEOUT else PROOF)
         search.saw([], False)

@@ -16,7 +16,7 @@ from gpuconform.model.device import DeviceInfo, Source
 from gpuconform.model.job import Job
 from gpuconform.model.names import (
     DISCOVER_CASE,
-    adapter_matches,
+    adapter_could_match,
     near_matches,
     wildcard_matches,
 )
@@ -54,7 +54,7 @@ def discover(
 
 def why_unmatched(pattern: str, findings: list[Finding]) -> str:
     records = [finding.record for finding in findings]
-    if broken := [record for record in records if adapter_matches(pattern, record.id)]:
+    if broken := [record for record in records if adapter_could_match(pattern, record.id)]:
         causes = "; ".join(f"{record.id}: {record.reason} ({record.advice})" for record in broken)
         return f"{pattern} matches nothing usable. {causes}"
     usable = [record.id.split("/") for record in records if record.usable]

@@ -9,7 +9,7 @@ from concurrent.futures import wait
 
 from gpuconform.backends.registry import all_backends
 from gpuconform.model.job import Job
-from gpuconform.model.names import adapter_matches, case_selected, near_matches
+from gpuconform.model.names import adapter_could_match, adapter_matches, case_selected, near_matches
 from gpuconform.model.records import KnownIssue, RunRecord
 from gpuconform.results.verdicts import Judge
 from gpuconform.runner import resumption
@@ -90,12 +90,8 @@ class Supervisor:
         return [finding for finding in findings if self._is_selected(finding.record.id)]
 
     def _is_selected(self, adapter: str) -> bool:
-        def could_be(pattern: str) -> bool:
-            # A driver that died before it named its device may well have had the one asked for.
-            driver_part = "/".join(pattern.split("/")[:2])
-            return adapter_matches(driver_part if adapter.endswith("/-") else pattern, adapter)
-
-        return not self._settings.adapters or any(map(could_be, self._settings.adapters))
+        patterns = self._settings.adapters
+        return not patterns or any(adapter_could_match(p, adapter) for p in patterns)
 
     def _backends_of_suite(self) -> list[str] | None:
         signs = signs_in_source(self._settings) or set(survey(self._workspace, self._job).signs)
@@ -175,4 +171,4 @@ def _default_jobs() -> int:
 
 
 def _names_nothing(patterns: list[str], findings: list[Finding]) -> bool:
-    return any(not any(adapter_matches(p, f.record.id) for f in findings) for p in patterns)
+    return any(not any(adapter_could_match(p, f.record.id) for f in findings) for p in patterns)

@@ -66,7 +66,9 @@ class DeviceSession:
 
         *owners, name = dotted_name.split(".")
         with contextlib.suppress(AttributeError):  # another version of the binding
-            setattr(functools.reduce(getattr, owners, module), name, refuse)
+            owner = functools.reduce(getattr, owners, module)
+            is_class = isinstance(getattr(owner, name), type)  # which annotations may still name
+            setattr(owner, name, type(name, (), {"__init__": refuse}) if is_class else refuse)
 
     def prepare(self, *, uses_fixtures: bool) -> None:
         """Import now what each forked worker would otherwise import again."""

@@ -45,7 +45,33 @@ def pin_pyopencl(
     cl.get_platforms = cl._cl.get_platforms = lambda: [pinned().platform]
     cl.Platform.get_devices = only_pinned_device
     cl.Context.__init__ = checked_context
+    cl.Context = _heeding_init(cl.Context)
     return pinned
+
+
+def _heeding_init(real: type) -> type:
+    """A stand-in for a nanobind class, whose own call goes past a replaced `__init__`."""
+
+    class StandIn(type):
+        def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> Any:
+            if not bases:
+                return super().__new__(cls, name, bases, namespace)
+            bases = tuple(real if isinstance(base, StandIn) else base for base in bases)
+            return type(real)(name, bases, namespace)
+
+        def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+            return type.__call__(real, *args, **kwargs)
+
+        def __getattr__(cls, name: str) -> Any:
+            return getattr(real, name)
+
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, real)
+
+        def __subclasscheck__(cls, subclass: type) -> bool:
+            return subclass is cls or issubclass(subclass, real)
+
+    return StandIn(real.__name__, (), {"__module__": real.__module__, "__doc__": real.__doc__})
 
 
 def _root(cl: Any, device: Any) -> Any:

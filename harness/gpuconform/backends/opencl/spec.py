@@ -77,7 +77,7 @@ BACKENDS = [
         binding="pyopencl",
         requirements=("pyopencl",),
         advice="install your GPU's OpenCL driver, or run 'gpuconform drivers install pocl'",
-        gateways={"pyopencl": ("get_platforms", "Context.__init__")},
+        gateways={"pyopencl": ("get_platforms", "Context")},
         cache_variables=("POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "CUDA_CACHE_PATH"),
     )
 ]

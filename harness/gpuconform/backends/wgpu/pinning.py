@@ -75,7 +75,18 @@ class Pinning:
         return original(device)
 
     def check_devices(self) -> None:
-        gc.collect()  # a device that only the failed test held is its own to destroy
+        try:
+            self._use_each_device()
+        except Exception:
+            pass
+        else:
+            return
+        # A device that only the failed test held was its own to destroy. Garbage is not collected
+        # sooner, since on GL dropping one device can break the others.
+        gc.collect()
+        self._use_each_device()
+
+    def _use_each_device(self) -> None:
         for device in list(self._devices):
             if device in self._destroyed:
                 raise RuntimeError("the suite's device has been destroyed")

@@ -13,6 +13,7 @@ from gpuconform.backends.base import Runtime, WrongDevice
 from gpuconform.backends.import_hooks import after_import
 from gpuconform.backends.wgpu import fast_types
 from gpuconform.backends.wgpu.pinning import NATIVE, Pinning, keep_to_backend
+from gpuconform.backends.wine import as_wine_device, wine_version
 from gpuconform.model.device import DeviceInfo, Source, Target
 
 if TYPE_CHECKING:
@@ -42,7 +43,9 @@ class WgpuRuntime(Runtime):
             importlib.import_module("gpuconform.backends.wgpu.device")
 
     def list_devices(self) -> list[DeviceInfo]:
-        return [_describe(adapter, index) for index, adapter in enumerate(self._adapters())]
+        devices = [_describe(adapter, index) for index, adapter in enumerate(self._adapters())]
+        under_wine = self._backend_type == "D3D12" and wine_version()
+        return list(map(as_wine_device, devices)) if under_wine else devices
 
     def try_device(self, adapter: Target) -> None:
         self._request_adapter(adapter).request_device_sync()
@@ -85,6 +88,10 @@ def _describe(adapter: Any, index: int) -> DeviceInfo:
     info = adapter.info
     name, description = info["device"], info["description"]
     vendor = info["vendor"] or _PCI_VENDORS.get(info.get("vendor_id"), "")
+    if info["backend_type"] == "D3D12":
+        # wgpu has the driver's version as its vendor there, and Wine makes both of them up.
+        description = wine_version() or description or info["vendor"]
+        vendor = "Wine" if wine_version() else _PCI_VENDORS.get(info.get("vendor_id"), "")
     # GL puts its own version first, as in "4.5 (Core Profile) Mesa 22.3.6".
     versions = re.findall(r"\d+(?:\.\d+)+", re.sub(r"\(.*?\)", "", description))
     versions = versions[-1:] if info["backend_type"] == "OpenGL" else versions

@@ -73,6 +73,7 @@ BACKENDS = [
         name="wgpu-d3d12",
         platforms=("win32",),
         advice="install your GPU's Windows driver",
+        notes=("never run on real Windows, only under Wine",),
         **_SHARED,
     ),
 ]
