@@ -1,6 +1,7 @@
 """opencl.arg.image-access: a write-only image cannot be a read_only argument.
 
 Expected CL_INVALID_ARG_VALUE. Seen on PoCL 3.1, PoCL 7.1 and rusticl 22.3: it is accepted.
+Seen on NVIDIA 580.178: it is accepted.
 """
 
 import sys

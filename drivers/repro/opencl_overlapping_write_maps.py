@@ -2,6 +2,7 @@
 
 Expected CL_INVALID_OPERATION. Seen on PoCL 3.1, PoCL 7.1 and rusticl 22.3: the second map is
 accepted.
+Seen on NVIDIA 580.178: it is accepted.
 """
 
 import sys

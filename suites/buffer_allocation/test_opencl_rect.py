@@ -21,6 +21,13 @@ class Side(NamedTuple):
         z, y, x = np.indices(region[::-1]).reshape(3, -1) + np.c_[list(self.origin[::-1])]
         return z * plane + y * row + x
 
+    def size(self, region, *, padded):
+        """The bytes up to the region's last, or up to the end of that byte's row and slice."""
+        rows = (self.origin[1] + region[1]) * self.row_pitch
+        slices = (self.origin[2] + region[2]) * self.slice_pitch
+        end = int(self.offsets(region).max()) + 1
+        return max(end, rows, slices) if padded else end
+
 
 def rect(opencl, call, buffer, side, other, other_side, region):
     """`other` is host memory, or the copy's other buffer."""
@@ -39,6 +46,7 @@ def roomy(opencl, call):
 
 
 CALLS = pytest.mark.parametrize("call", ["read", "write", "copy-from", "copy-to"])
+REGIONS = [(1, 1, 1), (5, 3, 1), (1, 4, 2), (8, 4, 3)]
 SIDES = {
     "tight": Side(),
     "tight-shifted": Side((2, 1, 1)),
@@ -50,12 +58,13 @@ SIDES = {
 }
 
 
-def check_moves(opencl, call, kind, region, side, other_side):
+def check_moves(opencl, call, kind, region, side, other_side, *, padded=True):
     __tracebackhide__ = True
     here, there = side.offsets(region), other_side.offsets(region)
-    tracked = Tracked(opencl, int(here.max()) + 1, kind)
-    copied = Tracked(opencl, int(there.max()) + 1, kind, seed=1) if "copy" in call else None
-    expected = copied.expected if copied else nonzero_bytes(int(there.max()) + 65, 1)
+    tracked = Tracked(opencl, side.size(region, padded=padded), kind)
+    other_size = other_side.size(region, padded=padded)
+    copied = Tracked(opencl, other_size, kind, seed=1) if "copy" in call else None
+    expected = copied.expected if copied else nonzero_bytes(other_size + 64, 1)
     host = expected.copy()
     rect(opencl, call, tracked.buffer, side, copied.buffer if copied else host, other_side, region)
     if call in ("read", "copy-from"):
@@ -73,13 +82,21 @@ def check_moves(opencl, call, kind, region, side, other_side):
 @CALLS
 @sweep(
     kind=["plain", "host-memory"],
-    region=[(1, 1, 1), (5, 3, 1), (1, 4, 2), (8, 4, 3)],
+    region=REGIONS,
     side=SIDES,
     other_side={name: SIDES[name] for name in ("tight", "both", "tight-shifted")},
 )
 def test_rectangle_moves_only_its_bytes(opencl, call, kind, region, side, other_side):
-    """Each side has its own origin and pitches, and may end at the rectangle's last byte."""
+    """Each side has its own origin and pitches."""
     check_moves(opencl, call, kind, region, side, other_side)
+
+
+@rule("opencl.rect.addressing", "opencl.rect.region")
+@CALLS
+@sweep(kind=["plain", "host-memory"], region=REGIONS, side=SIDES)
+def test_buffer_may_end_with_the_rectangle(opencl, call, kind, region, side):
+    """It need not hold the rest of the last row, or of the last slice."""
+    check_moves(opencl, call, kind, region, side, SIDES["tight-shifted"], padded=False)
 
 
 @rule("opencl.rect.addressing", "opencl.sub.aliases")

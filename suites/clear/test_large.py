@@ -13,9 +13,8 @@ pytestmark = [
 ]
 
 
-@sweep(size=large_sizes)
-def test_short_clears_reach_every_part_of_a_large_buffer(gpu, size):
-    """An offset that lost its high bits would land in another of the probed windows."""
+def check_short_clears(gpu, size):
+    __tracebackhide__ = True
     with large_buffer(gpu, size) as (buffer, probes):
         for window, expected in parts(probes):
             gpu.clear(buffer, window)
@@ -26,6 +25,32 @@ def test_short_clears_reach_every_part_of_a_large_buffer(gpu, size):
                 expected.reshape(-1, 4)[:] = pattern = nonzero_bytes(4, seed=window.start)
                 gpu.fill(buffer, pattern, window)
             check_probes(gpu, buffer, probes, "after fills")
+
+
+def safe_sizes(gpu):
+    """NVIDIA's OpenCL faults the GPU on a fill 2 GiB into a buffer, so those are a case apart."""
+    sizes = large_sizes(gpu)
+    return {name: n for name, n in sizes.items() if gpu.api != "opencl" or n < 2 * GIB}
+
+
+def hazardous_sizes(gpu):
+    return {name: n for name, n in large_sizes(gpu).items() if n >= 2 * GIB} or {"none": None}
+
+
+@sweep(size=safe_sizes)
+def test_short_clears_reach_every_part_of_a_large_buffer(gpu, size):
+    """An offset that lost its high bits would land in another of the probed windows."""
+    check_short_clears(gpu, size)
+
+
+@hazardous
+@only_on("opencl")
+@sweep(size=hazardous_sizes)
+def test_short_fills_reach_past_2_gib(gpu, size):
+    """Their offsets are neither cut short nor taken for negative."""
+    if size is None:
+        pytest.skip("the device has no buffer that large")
+    check_short_clears(gpu, size)
 
 
 @only_on("opencl", "cuda", "hip")

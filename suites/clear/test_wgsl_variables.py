@@ -27,13 +27,19 @@ def set_all(layout, variable):
     return "".join(leaf.store(variable, f"{leaf.scalar}(data[0])") for leaf in layout.leaves)
 
 
-def check_fresh(webgpu, code, scalars, looks, constants=None):
+@pytest.fixture
+def groups(gpu_adapter):
+    """More workgroups than the device can run at once, so that some inherit another's memory."""
+    return GROUPS if gpu_adapter.is_cpu else 16384
+
+
+def check_fresh(webgpu, code, scalars, looks, constants=None, groups=GROUPS):
     """Run a shader twice. Each look stores how many scalars were set before and after its use."""
     __tracebackhide__ = True
     require_f16(webgpu, code)
     pipeline = compile_shader(webgpu, code, constants=constants)
     for _ in range(2):
-        seen = run(webgpu, pipeline, np.full(1 + 2 * looks, 77, "u4"), groups=GROUPS)
+        seen = run(webgpu, pipeline, np.full(1 + 2 * looks, 77, "u4"), groups=groups)
         before, after = seen[1:].reshape(looks, 2).T
         assert_same_values(after, scalars, "scalars that held a value once written")
         assert_same_values(before, 0, "scalars that were not zero at the start")
@@ -41,7 +47,7 @@ def check_fresh(webgpu, code, scalars, looks, constants=None):
 
 @rule("wgsl.init.workgroup")
 @sweep(layout=TYPES + ATOMIC_TYPES)
-def test_workgroup_variable(webgpu, layout):
+def test_workgroup_variable(webgpu, groups, layout):
     """A workgroup finds zeros where the workgroup before it left values."""
     layout = parse_type(layout)
     body = f"""
@@ -52,7 +58,7 @@ def test_workgroup_variable(webgpu, layout):
         data[2 + 2 * id.x] = {count_set(layout, "scratch")};"""
     declarations = f"{layout.declarations} var<workgroup> scratch: {layout.name};"
     code = shader(body, declarations, size=12, inputs=IDS)
-    check_fresh(webgpu, code, len(layout.leaves), GROUPS * 12)
+    check_fresh(webgpu, code, len(layout.leaves), groups * 12, groups=groups)
 
 
 def lengths(webgpu):
@@ -61,7 +67,7 @@ def lengths(webgpu):
 
 @rule("wgsl.init.workgroup")
 @sweep(sized_by=["const", "override"], length=lengths)
-def test_workgroup_array(webgpu, sized_by, length):
+def test_workgroup_array(webgpu, groups, sized_by, length):
     """All of an array is zeroed, whether it has fewer or more elements than invocations."""
     count = "set_now = 0; for (var i = 0u; i < n; i++) { set_now += u32(scratch[i] != 0); }"
     body = f"""
@@ -76,7 +82,7 @@ def test_workgroup_array(webgpu, sized_by, length):
         f"{sized_by} n = {3 if constants else length}u; var<workgroup> scratch: array<u32, n>;"
     )
     code = shader(body, declarations, size=64, inputs=IDS)
-    check_fresh(webgpu, code, length, GROUPS, constants)
+    check_fresh(webgpu, code, length, groups, constants, groups)
 
 
 def use(layout, variable, look):

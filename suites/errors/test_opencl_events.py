@@ -1,5 +1,6 @@
 """User events, waits, and commands behind an event that failed."""
 
+import contextlib
 import threading
 import time
 from concurrent.futures import Future
@@ -140,6 +141,9 @@ def test_user_event_takes_no_positive_status(opencl, status):
     event = opencl.user_event()
     with expect_refusal("CL_INVALID_VALUE"):
         opencl.set_status(event, status)
+        # A context cannot be released while one of its events is left running.
+        with contextlib.suppress(GpuError):
+            opencl.set_status(event)
     opencl.set_status(event)
 
 

@@ -56,6 +56,8 @@ def indices(slang):
 @sweep(write=WRITES)
 def test_a_read_only_tensor_in_a_writable_slot(slang, module, indices, write):
     """The call that a writable tensor takes is refused for a read-only one."""
+    if write is WRITES["RWStructuredBuffer"] and slang.info.type.name == "cuda":
+        pytest.skip("on CUDA a tensor is a pointer, which SlangPy does not pass as a buffer")
     values = numbers(LENGTH)
     writable, read_only = tensor(slang, values), tensor(slang, values, read_only=True)
     write(module, indices, writable)

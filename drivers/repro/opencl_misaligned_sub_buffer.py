@@ -1,6 +1,7 @@
 """opencl.sub.origin-aligned: a sub-buffer starts at a multiple of CL_DEVICE_MEM_BASE_ADDR_ALIGN.
 
 Expected CL_MISALIGNED_SUB_BUFFER_OFFSET. Seen on rusticl 22.3: any origin is accepted.
+Seen on NVIDIA 580.178: it is accepted.
 """
 
 import sys

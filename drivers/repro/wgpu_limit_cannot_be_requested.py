@@ -1,7 +1,7 @@
 """webgpu.limits.device: a device has the limit that it asked for.
 
-Seen: on OpenGL maxBindingsPerBindGroup is reported as 2^32 - 1, which in a request means
-"undefined" and gives the default.
+Seen: on OpenGL and on NVIDIA's Vulkan, maxBindingsPerBindGroup is reported as 2^32 - 1, which in a
+request means "undefined" and gives the default.
 """
 
 import sys

@@ -2,6 +2,7 @@
 
 Expected CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST. Seen on PoCL 3.1: it never returns. Seen on
 PoCL 7.1: CL_SUCCESS.
+Seen on NVIDIA 580.178: the event's own status.
 """
 
 import os

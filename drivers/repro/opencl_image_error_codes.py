@@ -2,6 +2,7 @@
 
 Expected CL_INVALID_IMAGE_SIZE. Seen on PoCL 3.1 and 7.1: CL_INVALID_OPERATION, as for an undefined
 format. A width of 0 is CL_INVALID_BUFFER_SIZE.
+Seen on NVIDIA 580.178: it is accepted.
 """
 
 import sys

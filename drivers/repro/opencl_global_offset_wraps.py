@@ -1,6 +1,7 @@
 """opencl.ndrange.overflow: global offset + global size fits a size_t.
 
 Expected CL_INVALID_GLOBAL_OFFSET. Seen on PoCL 3.1 and 7.1: the launch is accepted.
+Seen on NVIDIA 580.178: CL_OUT_OF_RESOURCES.
 """
 
 import sys

@@ -1,6 +1,7 @@
 """opencl.map.arguments: WRITE_INVALIDATE_REGION excludes READ and WRITE.
 
 Expected CL_INVALID_VALUE. Seen on PoCL 3.1 and 7.1: it is accepted, as is every undefined bit.
+Seen on NVIDIA 580.178: it is accepted.
 """
 
 import sys

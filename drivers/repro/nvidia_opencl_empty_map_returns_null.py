@@ -1,0 +1,23 @@
+"""opencl.map.arguments: a mapping has at least one byte.
+
+Expected CL_INVALID_VALUE. Seen on NVIDIA 580.178: CL_SUCCESS.
+"""
+
+import ctypes
+import os
+import sys
+
+import pyopencl as cl
+
+context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+queue = cl.CommandQueue(context)
+# pyopencl cannot make this call.
+api = ctypes.WinDLL("OpenCL.dll") if os.name == "nt" else ctypes.CDLL(cl._cl.__file__)
+buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, 1024)
+handles = [ctypes.c_void_p(item.int_ptr) for item in (queue, buffer)]
+status = ctypes.c_int()
+flags, zero = ctypes.c_uint64(cl.map_flags.READ), ctypes.c_size_t(0)
+api.clEnqueueMapBuffer(*handles, 1, flags, zero, zero, 0, None, None, ctypes.byref(status))
+code = status.value
+if code != cl.status_code.INVALID_VALUE:
+    sys.exit(f"expected CL_INVALID_VALUE, got {cl.status_code.to_string(code)}")
