@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import importlib
 import sys
 from collections.abc import Callable
@@ -37,11 +38,25 @@ class DeviceSession:
         self.runtime = self.backend.load_runtime(target.source)
         #: The running case has the device through one of our fixtures.
         self.in_use = False
-        self._opened = opened
+        self._report_opened = opened
+        self._opened_in_case = False
         self._gpu: Gpu | None = None
         self._open_error: Exception | None = None
         self._canary_held = False
         system.preload(target.source.preload)
+
+    def _opened(self) -> None:
+        self._opened_in_case = True
+        self._report_opened()
+
+    def end_case(self) -> None:
+        """Raise WrongDevice if the case reached one where no patch could see it."""
+        if self._opened_in_case:
+            # A device that it dropped is freed now, and not in whichever later case the collector
+            # happens to run: on GL that breaks the other devices, and the blame must land here.
+            self._opened_in_case = False
+            gc.collect()
+        self.runtime.watch_suite()
 
     def pin_bindings(self) -> None:
         """Keep a suite that opens the device by itself on this adapter."""
@@ -91,7 +106,7 @@ class DeviceSession:
             except Exception as error:
                 self._open_error = error
                 raise
-            self._opened()
+            self._report_opened()
             # A driver that never could do this is faulty, which is for cases to say, and not lost.
             with contextlib.suppress(GpuError):
                 self._canary_held = self._round_trip(self._gpu)

@@ -79,7 +79,7 @@ class Running(context.CaseContext):
             item.session.shouldfail = item.session.shouldstop = False
             self._check_device()
             try:
-                self._devices.runtime.watch_suite()
+                self._devices.end_case()
             except WrongDevice as error:
                 self._outcome.set("error", str(error))
         if self._outcome.status == "pass" and not self._outcome.called:
