@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import signal
+import sys
 from dataclasses import dataclass
 from pathlib import PureWindowsPath  # which splits at either kind of slash
 
@@ -63,7 +64,8 @@ def describe_exit(returncode: int) -> str:
         return f"killed by {name} (signal {-returncode}){hint}"
     if returncode > 0xFFFF:
         return f"ended with 0x{returncode:08X} {_WINDOWS_CODES.get(returncode, '')}".strip()
-    return f"exited with code {returncode}"
+    hint = ", as abort() does" if returncode == 3 and sys.platform == "win32" else ""
+    return f"exited with code {returncode}{hint}"
 
 
 def last_words(output: str) -> str:

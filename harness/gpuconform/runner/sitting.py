@@ -15,6 +15,7 @@ from pathlib import Path
 import msgspec
 
 from gpuconform import __version__
+from gpuconform.backends.wine import wine_version
 from gpuconform.model.exits import CommandError, Exit
 from gpuconform.model.job import Job
 from gpuconform.model.records import End, KnownIssue, RunRecord
@@ -27,7 +28,12 @@ from gpuconform.runner.settings import Settings
 from gpuconform.runner.supervisor import Supervisor
 from gpuconform.runner.workspace import HASH_SEED, Stopped, Workspace
 
-_SIGNALS = {"SIGINT": Exit.INTERRUPTED, "SIGTERM": Exit.TERMINATED, "SIGHUP": Exit.TERMINATED}
+_SIGNALS = {
+    "SIGINT": Exit.INTERRUPTED,
+    "SIGTERM": Exit.TERMINATED,
+    "SIGHUP": Exit.TERMINATED,
+    "SIGBREAK": Exit.TERMINATED,  # Windows's Ctrl-Break, with which CI runners stop a job
+}
 
 
 def run_header(settings: Settings, arguments: list[str]) -> RunRecord:
@@ -35,8 +41,8 @@ def run_header(settings: Settings, arguments: list[str]) -> RunRecord:
     return RunRecord(
         started=datetime.now(UTC).isoformat(timespec="milliseconds"),
         host={
-            "system": platform.system(),
-            "release": platform.release(),
+            "system": "Wine" if wine_version() else platform.system(),
+            "release": wine_version() or platform.release(),
             "machine": platform.machine(),
             "cpus": os.cpu_count(),
         },

@@ -22,6 +22,7 @@ _PIPE_BYTES = 1 << 20
 
 _kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel32.CreateJobObjectW.restype = wintypes.HANDLE
+_ntdll = ctypes.WinDLL("ntdll")
 
 
 class _JobLimits(ctypes.Structure):
@@ -70,12 +71,21 @@ class ProcessTree:
                 bufsize=0,
                 creationflags=_CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP,
             )
+        except BaseException:
+            _winapi.CloseHandle(self._pipe)
+            self.kill()
+            raise
         finally:
             os.close(write_end)
         self.process.stdout = open(msvcrt.open_osfhandle(self._pipe, 0), "rb", 0)  # noqa: SIM115
         handle = wintypes.HANDLE(int(self.process._handle))  # type: ignore[attr-defined]
-        _check(_kernel32.AssignProcessToJobObject(self._job, handle))
-        ctypes.WinDLL("ntdll").NtResumeProcess(handle)
+        try:
+            _check(_kernel32.AssignProcessToJobObject(self._job, handle))
+        except BaseException:
+            self.process.kill()  # outside the job it would stay suspended for ever
+            self.kill()
+            raise
+        _ntdll.NtResumeProcess(handle)
 
     def read(self) -> bytes:
         """What has been printed, without waiting."""
