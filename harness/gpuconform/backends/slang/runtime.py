@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from gpuconform.backends.base import Runtime, Unavailable, WrongDevice
-from gpuconform.backends.cuda.binding import _driver_release
+from gpuconform.backends.cuda.binding import driver_release
 from gpuconform.backends.slang.pinning import Pinning, check_device
 from gpuconform.backends.slang.vulkan import VulkanDevice, vulkan_devices
 from gpuconform.model.device import DeviceInfo, Source, Target
@@ -108,7 +108,7 @@ class SlangRuntime(Runtime):
             number = re.search(r"\d+(?:\.\d+)+", vulkan.driver_info)
             version = number[0] if number else vulkan.driver_info
         elif self._target == "cuda":
-            version = _driver_release() or ""
+            version = driver_release() or ""
         elif self._target == "cpu":
             version = spy.SLANG_BUILD_TAG
         return DeviceInfo(
