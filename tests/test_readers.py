@@ -1,4 +1,4 @@
-"""The journal, known issues and the channel: a right result or a clear error, whatever is in them."""
+"""The journal, known issues and the channel give a right result or a clear error."""
 
 import contextlib
 import json

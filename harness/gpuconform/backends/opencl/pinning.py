@@ -49,7 +49,7 @@ def pin_pyopencl(
     return pinned
 
 
-def _heeding_init(real: type) -> type:
+def _heeding_init(real: type) -> Any:
     """A stand-in for a nanobind class, whose own call goes past a replaced `__init__`."""
 
     class StandIn(type):
