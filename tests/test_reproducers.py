@@ -12,8 +12,8 @@ import sys
 import pytest
 
 import helpers
+from gpuconform.backends.registry import all_backends
 from gpuconform.catalog.known import load_known_issues
-from gpuconform.model.names import adapter_matches
 from gpuconform.results.verdicts import applies_to_adapter
 from gpuconform.runner.discovery import discover
 from gpuconform.runner.workspace import Workspace
@@ -22,7 +22,9 @@ DRIVERS = helpers.ROOT / "drivers"
 ISSUES = load_known_issues([], builtin=True)
 SCRIPTS = sorted({issue.repro for issue in ISSUES if issue.repro.endswith(".py")})
 SECONDS = 120
-BACKENDS = ["wgpu-vulkan", "wgpu-gl", "opencl", "cuda", "slang-cpu", "slang-vulkan"]
+
+#: Some reproducers fault their device on purpose, so a real GPU is used only when this is set.
+HAZARDOUS = bool(os.environ.get("GPUCONFORM_TEST_HAZARDOUS"))
 
 
 def test_every_known_issue_is_complete():
@@ -49,19 +51,14 @@ def workspace():
 @pytest.fixture(scope="module")
 def findings(workspace):
     """The usable adapters: CPUs first, and of those the system's drivers."""
-    usable = [finding for finding in discover(workspace, backends=BACKENDS) if finding.target]
+    found = discover(workspace, backends=all_backends().keys() - {"browser"})
+    usable = [f for f in found if f.target and (f.record.is_cpu or HAZARDOUS)]
+    helpers.require(usable, "a software driver")
     return sorted(usable, key=lambda f: (not f.record.is_cpu, "@" in f.record.id))
 
 
 def entries_for(script, adapter):
-    """A script may fault on purpose, so a real GPU gets only those that name its driver."""
-    return [
-        issue
-        for issue in ISSUES
-        if issue.repro == script and applies_to_adapter(issue, adapter)
-        if adapter.is_cpu
-        or any("/" in name and adapter_matches(name, adapter.id) for name in issue.adapters)
-    ]
+    return [i for i in ISSUES if i.repro == script and applies_to_adapter(i, adapter)]
 
 
 def reproduce(script, target, workspace):
@@ -120,15 +117,14 @@ def uses_of(script):
     ],
 )
 def test_a_reproducer_shows_its_defect(script, defect, findings, workspace):
-    source = (DRIVERS / script).read_text(encoding="utf-8")
-    for module in re.findall(r"^(?:import|from) (\w+)", source, re.MULTILINE):
-        if not importlib.util.find_spec(module):
-            pytest.skip(f"needs the module {module}")
     for finding in findings:
         if entries := [i for i in entries_for(script, finding.record) if i.id == defect]:
             break
     else:
-        pytest.skip("no adapter here has the defect")
+        pytest.skip("no adapter in use here has the defect")
+    source = (DRIVERS / script).read_text(encoding="utf-8")
+    for module in re.findall(r"^(?:import|from) (\w+)", source, re.MULTILINE):
+        helpers.require(importlib.util.find_spec(module), f"the module {module}")
     allowed = {"crash" if issue.status == "crash" else "fail" for issue in entries}
     if all(issue.intermittent for issue in entries):
         allowed.add("pass")

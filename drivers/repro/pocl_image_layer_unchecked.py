@@ -13,9 +13,11 @@ context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 queue = cl.CommandQueue(context)
 format = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNSIGNED_INT32)
 image = cl.create_image(context, cl.mem_flags.READ_WRITE, format, (4, 4, 2), is_array=True)
-cl.enqueue_fill_image(queue, image, np.zeros(4, np.uint32), (0, 0, 1), (1, 1, 1)).wait()
+pixel = np.zeros(4, np.uint32)
+cl.enqueue_fill_image(queue, image, pixel, (0, 0, 1), (1, 1, 1)).wait()
+never = [cl.UserEvent(context)]  # so that an accepted fill cannot spoil the heap
 try:
-    cl.enqueue_fill_image(queue, image, np.zeros(4, np.uint32), (0, 0, 2), (1, 1, 1))
+    cl.enqueue_fill_image(queue, image, pixel, (0, 0, 2), (1, 1, 1), never)
 except cl.Error as error:
     if error.code != cl.status_code.INVALID_VALUE:
         sys.exit(f"expected CL_INVALID_VALUE, got {error}")
