@@ -11,7 +11,8 @@ context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 queue = cl.CommandQueue(context)
 buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, 1024)
 shape = {"src_origin": (0, 0), "region": (16, 1)}
-cl.enqueue_copy(queue, buffer, buffer, dst_origin=(16, 0), **shape).wait()
+other = cl.Buffer(context, cl.mem_flags.READ_WRITE, 1024)
+cl.enqueue_copy(queue, other, buffer, dst_origin=(15, 0), **shape).wait()
 try:
     cl.enqueue_copy(queue, buffer, buffer, dst_origin=(15, 0), **shape).wait()
 except cl.Error as error:

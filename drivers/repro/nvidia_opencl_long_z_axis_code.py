@@ -11,6 +11,8 @@ context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 queue = cl.CommandQueue(context)
 kernel = cl.Kernel(cl.Program(context, "kernel void run(void) {}").build(), "run")
 group = (1, 1, queue.device.max_work_item_sizes[2] + 1)
+if group[2] > queue.device.max_work_group_size:
+    sys.exit(0)  # CL_INVALID_WORK_GROUP_SIZE would be right too.
 try:
     kernel(queue, group, group).wait()
 except cl.Error as error:

@@ -57,7 +57,6 @@ BACKENDS = [
         name="slang-cuda",
         platforms=("linux", "win32"),
         advice="it needs an NVIDIA GPU, NVIDIA's driver and the CUDA Toolkit",
-        notes=("never run on hardware",),
         **_SHARED,
     ),
     OneDriverBackend(
