@@ -100,3 +100,62 @@ def test_a_flake_is_no_poisoning(run_suite):
     crashes = source + "    def test_crashes_once(): runs('c') > 1 or os.abort()"
     run = run_suite({"test_it.py": crashes}, "-k", "bystander or crashes")
     assert (run["test_crashes_once"]["status"], run.returncode) == ("flaky", 1)
+
+
+def test_an_expected_failure_does_not_cover_a_poisoning(run_suite, tmp_path):
+    source = """
+        state = []
+        def test_culprit(): state.append(1); assert False, "its own"
+        def test_victim(): assert not state
+    """
+    first = run_suite({"test_it.py": source})
+    known = tmp_path / "known.toml"
+    known.write_text("[[known]]\ncases = ['*culprit']\nstatus = 'fail'")
+    run = run_suite({}, "--expect", known)
+    assert (run["test_culprit"]["status"], run.returncode) == ("poison", 1)
+    known.unlink()
+    assert helpers.gpuconform("expect", "update", first.folder, "--file", known).returncode == 0
+    assert run_suite({}, "--expect", known).returncode == 0
+
+
+def test_a_death_during_the_search_is_not_forgotten(run_suite):
+    source = """
+        import os
+        def test_first(): pass
+        def test_racy():
+            with open("runs", "a") as file: file.write(".")
+            if os.path.getsize("runs") > 2: os.abort()
+            assert os.path.getsize("runs") == 2
+    """
+    racy = run_suite({"test_it.py": source})["test_racy"]
+    assert (racy["status"], racy["verdict"]) == ("flaky", "new")
+
+
+def test_a_failure_keeps_its_own_status_and_words_when_rerun_alone(run_suite):
+    source = """
+        import os, pytest
+        state = {}
+        @pytest.fixture(scope="session", autouse=True)
+        def context(): yield; os.abort()
+        def test_upload(): state["x"] = 41
+        def test_read(): assert state["x"] == 42, "the driver gave 41"
+        def test_last(): pass
+    """
+    run = run_suite({"test_it.py": source})
+    assert list(run.statuses().values()) == ["pass", "fail", "crash"]
+    assert "the driver gave 41" in run["test_read"]["message"]
+
+
+def test_a_device_that_its_fixture_destroyed_is_no_loss(run_suite):
+    source = """
+        import pytest, wgpu
+        kept = []
+        @pytest.fixture
+        def device():
+            kept.append(wgpu.gpu.request_adapter_sync().request_device_sync())
+            yield
+            kept[-1].destroy()
+        def test_passes(device): pass
+        def test_skips(device): pytest.skip("no f16")
+    """
+    assert list(run_suite({"test_it.py": source}).statuses().values()) == ["pass", "skip"]

@@ -115,7 +115,7 @@ def test_a_driver_without_label_is_told_from_those_with_one(run_of, file, tmp_pa
 
 
 def test_what_a_built_in_entry_explains_is_not_added(run_of, file):
-    known = [{"status": "fail", "subcases": ["n=1"], "origin": "drivers/pocl.toml:20"}]
+    known = [{"status": "fail", "subcases": ["n=1"], "origin": "gpuconform/drivers/pocl.toml:20"}]
     parts = [{"id": "n=1", "message": "old news"}, {"id": "n=2", "message": "fresh news"}]
     run = run_of({POCL: {"t.py::a": failure("", subcases=parts, known=known)}})
     assert [issue.subcases for issue in update(run, file)] == [["n=2"]]

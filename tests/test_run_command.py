@@ -196,3 +196,21 @@ print({{"numpy", "wgpu", "pyopencl", "pytest", "cuda"}} & sys.modules.keys())
 """
     output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert output.endswith("set()\n")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"test_b.py": "from gpuconform import sweep\n@sweep(n=[1])\nasync def test_b(n): pass"},
+        {"test_b.py": "from gpuconform import sweep\n@sweep(n=[1])\ndef test_b(n): yield"},
+        {"conftest.py": "def pytest_sessionfinish(session): session.exitstatus = 1"},
+    ],
+    ids=["async sweep", "generator sweep", "a plugin fails the session"],
+)
+def test_what_plain_pytest_fails_is_not_green(run_suite, files):
+    assert run_suite({"test_a.py": "def test_a(): pass", **files}).returncode == 1
+
+
+def test_a_file_that_dies_counts_in_every_shard(run_suite):
+    files = {"test_a.py": "import os; os.abort()", "test_b.py": "def test_b(): pass"}
+    assert [run_suite(files, "--shard", f"{n}/2").returncode for n in (1, 2)] == [1, 1]

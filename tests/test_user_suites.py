@@ -162,8 +162,13 @@ def test_a_suite_of_two_apis_runs_each_case_on_its_own(run_suite, lavapipe, pocl
         def test_wgpu(): wgpu.gpu.request_adapter_sync().request_device_sync()
         def test_both(): test_opencl(); test_wgpu()
     """
-    run = run_suite({"test_it.py": source}, "--adapter", pocl)
-    assert run.statuses(pocl) == {"test_opencl": "pass", "test_both": "error"}
+    at_import = "import pyopencl\npyopencl.get_platforms()\ndef test_listed(): pass"
+    run = run_suite({"test_it.py": source, "test_lists.py": at_import}, "--adapter", pocl)
+    assert run.statuses(pocl) == {
+        "test_opencl": "pass",
+        "test_both": "error",
+        "test_listed": "pass",
+    }
     assert run.statuses(lavapipe) == {"test_wgpu": "pass", "test_both": "error"}
 
 

@@ -9,6 +9,7 @@ import atexit
 import ctypes
 import mmap
 import re
+import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
@@ -148,6 +149,7 @@ def _patch(table: int, fault: Fault) -> None:
 
         # Some drivers keep the table in a page that is read-only.
         page = ctypes.addressof(slot) // mmap.PAGESIZE * mmap.PAGESIZE
+        assert sys.platform != "win32"
         access = mmap.PROT_READ | mmap.PROT_WRITE
         ctypes.CDLL(None).mprotect(ctypes.c_void_p(page), mmap.PAGESIZE, access)
         callback, original = _prototype(name)(function), slot.value

@@ -17,6 +17,7 @@ from gpuconform.model.names import near_matches
 from gpuconform.model.records import KnownIssue
 from gpuconform.model.status import Status
 
+_BUILTIN_ORIGIN = "gpuconform/drivers/"
 _TABLES = ("known", "recognise", "install")
 _KEYS = tuple(key for key in KnownIssue.__struct_fields__ if key != "origin")
 _LISTS = ("cases", "adapters", "envs", "subcases")
@@ -60,8 +61,12 @@ def load_known_issues(files: Iterable[Path], *, builtin: bool) -> list[KnownIssu
     issues = [issue for path in files for issue in read_known_issues(path)]
     if builtin:
         for path in sorted(data_folder("drivers").glob("*.toml")):
-            issues += read_known_issues(path, f"drivers/{path.name}")
+            issues += read_known_issues(path, _BUILTIN_ORIGIN + path.name)
     return issues
+
+
+def is_builtin(issue: KnownIssue) -> bool:
+    return issue.origin.startswith(_BUILTIN_ORIGIN)
 
 
 def read_known_issues(path: Path, shown_as: str | None = None) -> list[KnownIssue]:

@@ -6,12 +6,13 @@ import importlib
 import threading
 from collections.abc import Iterator, Sequence
 
+from gpuconform.catalog.known import is_builtin
 from gpuconform.model.exits import Exit
 from gpuconform.model.records import KnownIssue
 from gpuconform.report import terminal
 from gpuconform.report.progress import say
 from gpuconform.results.run import Run, load_run
-from gpuconform.results.verdicts import applies_to_adapter
+from gpuconform.results.verdicts import Judge
 from gpuconform.runner.settings import Settings
 
 _MEANING = {
@@ -49,23 +50,20 @@ def finish_run(run: Run, settings: Settings, issues: Sequence[KnownIssue], statu
 
 
 def _unused(run: Run, settings: Settings, issues: Sequence[KnownIssue]) -> Iterator[KnownIssue]:
-    """The user's entries that matched nothing, and built-in ones where a whole run was made."""
-    matched = {issue.origin for result in run.all_results() for issue in result.known}
-    narrowed = (
-        settings.suites or settings.keyword or settings.cases or settings.subcase or settings.shard
-    )
-    whole = settings.builtin and run.complete and not narrowed
-    adapters = [run.adapters[column] for column in run.results if run.adapters[column].is_cpu]
-    for issue in issues:
-        is_users = issue.origin.rpartition(":")[
-            0
-        ] in settings.expect or not issue.origin.startswith("drivers/")
-        if issue.origin not in matched and (
-            is_users
-            or (
-                whole
-                and not issue.intermittent
-                and any(applies_to_adapter(issue, a) for a in adapters)
-            )
-        ):
-            yield issue
+    """The user's entries that matched nothing, and built-in ones whose cases no longer exist."""
+    used = {issue.origin for result in run.all_results() for issue in result.known}
+    users = [issue for issue in issues if not is_builtin(issue)]
+    yield from (issue for issue in users if issue.origin not in used)
+    narrowed = settings.suites or settings.keyword or settings.cases or settings.shard
+    if settings.builtin and run.complete and not narrowed:
+        applying: dict[str, KnownIssue] = {}
+        for column, results in run.results.items():
+            judge = Judge([i for i in issues if is_builtin(i)], run.adapters[column])
+            applying |= {issue.origin: issue for issue in judge.issues if results}
+            used |= {issue.origin for case in results for issue in judge.issues_for(case)}
+        # One for any adapter may name only the cases of an API that is not here.
+        yield from (i for i in applying.values() if i.origin not in used and _names_its_backends(i))
+
+
+def _names_its_backends(issue: KnownIssue) -> bool:
+    return bool(issue.adapters) and not any(p.startswith("*") for p in issue.adapters)

@@ -66,6 +66,8 @@ class Order:
     steps: list[Step]
     #: It repeats cases to explain a result, and has its device to itself.
     replay: bool = False
+    #: The case that came next when the last step first ran. Fixtures that it shares stay up.
+    following: str = ""
     #: Open the device first, to see whether it still opens.
     open_device: bool = False
     stop_on_failure: bool = False

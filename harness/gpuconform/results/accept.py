@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 from msgspec.structs import replace
 
-from gpuconform.catalog.known import version_numbers
+from gpuconform.catalog.known import is_builtin, version_numbers
 from gpuconform.model.names import adapter_matches
 from gpuconform.model.records import Adapter, KnownIssue, Result, Subcase
 from gpuconform.model.status import Status, Verdict
@@ -51,7 +51,12 @@ def plan_update(run: Run, path: Path) -> Update:
                 update.left.append(result)
             elif judged.verdict is Verdict.NEW:
                 parts = _not_known_elsewhere(judge.unexplained(result), result, path)
-                for issue in _entries(result, parts, scope):
+                entries = list(_entries(result, parts, scope))
+                if result.victims and result.status is not Status.POISON:
+                    # Once its own failure is known, what it does to others is what is left.
+                    poison = replace(result, status=Status.POISON, subcases=[])
+                    entries += _entries(poison, [Subcase("", Status.POISON, "after it")], scope)
+                for issue in entries:
                     # The same failure on several adapters is one entry.
                     key = msgspec.json.encode(replace(issue, adapters=[]))
                     if (first := found.setdefault(key, issue)) is not issue:
@@ -95,8 +100,8 @@ def _not_known_elsewhere(parts: list[Subcase], result: Result, path: Path) -> li
 def _comes_from(issue: KnownIssue, path: Path) -> bool:
     """The run may have been made on another machine, so only the file's name tells."""
     origin = re.sub(r":\d+$", "", issue.origin)
-    builtin = re.fullmatch(r"drivers/[^/]+", origin) and path.absolute().parent.name != "drivers"
-    return not builtin and PureWindowsPath(origin).name == path.name
+    editing_builtin = path.absolute().parent.name == "drivers"
+    return (editing_builtin or not is_builtin(issue)) and PureWindowsPath(origin).name == path.name
 
 
 def _scope(adapter: Adapter, run: Run) -> KnownIssue:

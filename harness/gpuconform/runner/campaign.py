@@ -182,7 +182,7 @@ class Campaign:
             return
         victims, sequence, met = self._harm[result.case]
         result = replace(result, victims=list(dict.fromkeys([*result.victims, *victims])))
-        if not result.status.went_wrong or result.status is Status.FLAKY:
+        if result.status is Status.FLAKY or not self._judge.unexplained(result):
             partners = [case for case in sequence[:-1] if case != result.case]
             after = f"after it and {', '.join(partners)}" if partners else "after it"
             result.message = f"{after}, {met.case} ends in {met.status}: {met.message}"

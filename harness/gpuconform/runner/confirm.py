@@ -46,17 +46,17 @@ class Confirmer:
         attempts = [_attempt(first, len(history))]
         alone = None
         try:
-            alone = self._replay([Step(first.case)])[first.case]
+            alone = self._replay([Step(first.case)], suspect.following)[first.case]
             attempts.append(_attempt(alone, 0))
             if self._resembles(alone, first):
-                better_told = self._trouble(first) <= self._trouble(alone) or _same_failure(
+                better_told = self._trouble(first) < self._trouble(alone) or _same_failure(
                     first, alone
                 )
                 stands = alone if better_told else _worse(first, alone)
                 return Explanation(replace(stands, attempts=attempts, confirmed=True))
             if not history:
                 raise Unsteady
-            culprits, late = self._find_culprits(suspect)
+            culprits, late = self._find_culprits(suspect, attempts)
         except Unsteady:
             assert alone is not None
             if alone.status is Status.PASS:
@@ -134,7 +134,9 @@ class Confirmer:
             for step in group
         ]
 
-    def _find_culprits(self, suspect: Trial) -> tuple[list[Step] | None, bool]:
+    def _find_culprits(
+        self, suspect: Trial, attempts: list[Attempt]
+    ) -> tuple[list[Step] | None, bool]:
         first, history = suspect.result, suspect.history
         if first.status is Status.CRASH:
             # First without the suspect, or a slow bystander would seem to be needed too.
@@ -145,8 +147,12 @@ class Confirmer:
                 return late.culprits(history), True
 
         def shows(steps: list[Step]) -> bool | None:
-            results = self._replay([*steps, Step(first.case)])
-            return self._resembles(results[first.case], first) if first.case in results else None
+            results = self._replay([*steps, Step(first.case)], suspect.following)
+            if (result := results.get(first.case)) is None:
+                return None
+            if result.status.went_wrong and all(a.status is not result.status for a in attempts):
+                attempts.append(_attempt(result, len(steps)))
+            return self._resembles(result, first)
 
         search = Search(shows, SHORT_PROOF if first.status is Status.TIMEOUT else PROOF)
         search.saw([], False)
@@ -169,8 +175,8 @@ class Confirmer:
 
         return Search(shows, SHORT_PROOF if linger or first.status is Status.TIMEOUT else PROOF)
 
-    def _replay(self, steps: list[Step]) -> dict[str, Result]:
-        return self._run(Order(steps=steps, replay=True))
+    def _replay(self, steps: list[Step], following: str = "") -> dict[str, Result]:
+        return self._run(Order(steps=steps, replay=True, following=following))
 
     def _run(self, order: Order) -> dict[str, Result]:
         """The results of the steps that started in the order's first worker."""

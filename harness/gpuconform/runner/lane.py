@@ -62,8 +62,12 @@ class Lane:
             if not selectors or any(case_selected(selector, case) for selector in selectors)
         ]
         self.plan.digest = found.digest
+        # A file that could not be collected may have held cases of any shard.
+        broken = {file for file, result in found.results.items() if result.status.went_wrong}
         self.plan.cases = [
-            case for case in self.selected if not shard or shard_of(case, shard[1]) == shard[0]
+            case
+            for case in self.selected
+            if not shard or case in broken or shard_of(case, shard[1]) == shard[0]
         ]
 
     def run(self, earlier: Progressed) -> None:

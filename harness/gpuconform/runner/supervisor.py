@@ -144,6 +144,9 @@ class Supervisor:
         kept = {result.case for result in self._books.run.all_results()}
         for lane in self.lanes:
             for case, result in lane.recorder.handed_over.items():
+                is_file = case in lane.collection.other_apis
+                if is_file and any(case not in other.collection.other_apis for other in self.lanes):
+                    continue
                 if case not in kept:
                     result.message += "\nNo adapter could run it: a worker has only one API."
                     lane.recorder.final(result)

@@ -36,6 +36,11 @@ class Trial:
         """What had run before it, in the worker where it started."""
         return list(self.company[: self.position])
 
+    @property
+    def following(self) -> str:
+        """The case that was to come next in that worker, if any."""
+        return "".join(step.case for step in self.company[self.position + 1 : self.position + 2])
+
 
 class Trials:
     def __init__(self, bench: Bench, judge: Judge) -> None:

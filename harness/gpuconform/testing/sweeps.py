@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Mapping
 from enum import Enum
 from typing import Any
 
 from gpuconform.testing import context
 
 Values = Iterable[Any] | Mapping[str, Any] | Callable[..., Iterable[Any] | Mapping[str, Any]]
-Case = Callable[..., None]
+Case = Callable[..., object]
 
 
 def sweep(**axes: Values) -> Callable[[Case], Case]:
@@ -35,7 +35,9 @@ def sweep(**axes: Values) -> Callable[[Case], Case]:
         @functools.wraps(case)
         def run(*instance: Any, **arguments: Any) -> None:
             def call(values: dict[str, Any]) -> None:
-                case(*instance, **{name: values[name] for name in own if name in values})
+                unrun = case(*instance, **{name: values[name] for name in own if name in values})
+                if inspect.isawaitable(unrun) or isinstance(unrun, Generator | AsyncGenerator):
+                    raise context.SweepError("@sweep cannot run an async or generator function")
 
             subcases = [
                 (name, functools.partial(call, values)) for name, values in _expand(axes, arguments)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import asdict
 from typing import NoReturn
@@ -15,10 +16,12 @@ from gpuconform.worker.channel import Channel
 
 
 def probe(job: Job, source: Source, channel: Channel) -> NoReturn:
-    channel.step("collecting", "", "", 0)
     try:
         system.preload(source.preload)
         runtime = find_backend(source.backend).load_runtime(source)
+        with contextlib.suppress(Exception):  # listing will meet it again, and put it in its words
+            runtime.prepare()
+        channel.step("collecting", "", "", 0)  # only now does a short --timeout start to count
         devices = runtime.list_devices()
     except ModuleNotFoundError as error:
         channel.send("problem", "missing", error.name or str(error))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import sys
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -47,7 +48,8 @@ class Running(context.CaseContext):
         if order.open_device:
             self._channel.step("tried", open_error(self._devices.runtime, self._devices.target))
         following = [items.get(step.case) for step in order.steps[1:]]
-        for step, next_item in zip(order.steps, [*following, None], strict=False):
+        last = items.get(order.following)
+        for step, next_item in zip(order.steps, [*following, last], strict=False):
             item = items.get(step.case)
             prefixes = self._devices.backend.rule_prefixes
             rules = fixtures.rules_of(item, prefixes) if item and marked else []
@@ -63,6 +65,9 @@ class Running(context.CaseContext):
             self._channel.stop_timer()
             sleep(order.linger)
         if not order.clean_exit:
+            if last is not None:  # what was kept up for it may hold files or servers
+                with contextlib.suppress(BaseException):
+                    last.session._setupstate.teardown_exact(None)
             _exit(0)
 
     def _run_case(

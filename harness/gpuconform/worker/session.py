@@ -51,6 +51,8 @@ def run_session(job: Job, channel: Channel) -> int:
         elif status == pytest.ExitCode.USAGE_ERROR:
             channel.send("problem", "usage", "")
     # A failed test has its result. Any other status is a plugin's word on the whole session.
+    if status == pytest.ExitCode.TESTS_FAILED and session.status_before_plugins == 0:
+        return status
     return (
         0
         if status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
@@ -61,6 +63,7 @@ def run_session(job: Job, channel: Channel) -> int:
 class Session:
     def __init__(self, job: Job, channel: Channel, ids: CaseIds) -> None:
         self.collected = False
+        self.status_before_plugins: int | None = None
         self._job = job
         self._channel = channel
         self._ids = ids
@@ -100,6 +103,10 @@ class Session:
         finally:
             if gc.get_threshold()[0] == 100_000:
                 gc.set_threshold(*thresholds)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        self.status_before_plugins = exitstatus
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         print(excinfo.exconly(), file=sys.stderr)

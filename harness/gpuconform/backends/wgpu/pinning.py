@@ -74,6 +74,10 @@ class Pinning:
         self._destroyed.add(device)
         return original(device)
 
+    def forget_destroyed(self) -> None:
+        """A cache may keep a device that an earlier case was done with, and that is no loss."""
+        self._devices -= self._destroyed
+
     def check_devices(self) -> None:
         try:
             self._use_each_device()

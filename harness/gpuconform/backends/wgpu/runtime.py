@@ -61,6 +61,10 @@ class WgpuRuntime(Runtime):
         self._pinning = Pinning(adapter, lambda found: self._choose(adapter, found), opened)
         return {f"{NATIVE}._api": self._pinning.patch}
 
+    def watch_suite(self) -> None:
+        if self._pinning:
+            self._pinning.forget_destroyed()
+
     def check_suite_devices(self) -> None:
         if self._pinning:
             self._pinning.check_devices()
