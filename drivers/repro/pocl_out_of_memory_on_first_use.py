@@ -21,5 +21,6 @@ try:
         held.append(cl.Buffer(context, cl.mem_flags.READ_WRITE, size))
         cl.enqueue_copy(queue, held[-1], bytes(4))
 except cl.Error as error:
-    if not error.is_out_of_memory():
+    names = "MEM_OBJECT_ALLOCATION_FAILURE", "OUT_OF_RESOURCES", "OUT_OF_HOST_MEMORY"
+    if cl.status_code.to_string(error.code) not in names:
         sys.exit(f"expected an allocation error, got {error}")
