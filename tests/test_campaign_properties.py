@@ -76,7 +76,8 @@ class World:
                     result.status = max(result.status, status, key=lambda s: s.severity)
                 if status.is_death:
                     return Ran(result, stopped_at=names[at], left=names[at + 1 :])
-        return Ran(result, exit_work=case.kills_exit)
+        result.exit_work = case.kills_exit
+        return Ran(result)
 
     def device_problem(self):
         return "gone" if self.broken else None

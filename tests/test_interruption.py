@@ -152,3 +152,19 @@ def test_a_full_disk_is_incomplete_and_can_be_resumed(lab):
     )
     assert done.returncode == 3 and "disk is full" in done.stderr
     assert list(lab.resume().statuses().values()) == ["pass"] * 300
+
+
+def test_a_run_stopped_in_a_hang_at_exit_does_not_resume_green(lab):
+    source = """
+        import atexit, os, time
+        def hang():
+            open("../pids", "w").write(str(os.getpid()))
+            if os.path.exists("../go"): os.abort()
+            time.sleep(600)
+        def test_waits(): atexit.register(hang)
+    """
+    helpers.write_files(lab.suite, {"test_it.py": source})
+    process = lab.start(*lab.first)
+    helpers.wait_for(lambda: helpers.Finished(lab.out, 0, "").statuses(), "its result")
+    lab.cut_off(process, signal.SIGINT)
+    assert lab.resume().statuses() == {"test_waits": "crash"}

@@ -152,6 +152,8 @@ class Result(AdapterRecord, kw_only=True, tag="result"):
     confirmed: bool | None = None
     #: Confirmation is still to come, and with it a later record.
     provisional: bool = False
+    #: It left something that runs, or is waited for, as its process exits.
+    exit_work: bool = False
     victims: list[str] = []
     #: On a victim: the cases that made it fail.
     culprits: list[str] = []

@@ -142,7 +142,10 @@ def _entries(result: Result, parts: Sequence[Subcase], scope: KnownIssue) -> Ite
         elif not any(names):
             # What differs between two attempts will differ next time too.
             again = [a.message for a in result.attempts if a.status is status and a.message]
-            yield entry(status, messages + again, [])
+            told = list(dict.fromkeys(messages + again))
+            # With no signature, an entry would cover every other failure of the case.
+            for alike in [told] if signature(told) else [[message] for message in told]:
+                yield entry(status, alike, [])
         elif status.is_death and result.subcases_left:
             # The sweep was given up. Once these deaths are known, it will reach the others.
             yield entry(status, messages, names + result.subcases_left)

@@ -31,8 +31,6 @@ class Ran:
     stopped_at: str | None = None
     left: list[str] = field(default_factory=list)
     other_api: str | None = None
-    #: It left something that runs at exit.
-    exit_work: bool = False
 
 
 @dataclass

@@ -63,12 +63,17 @@ class Campaign:
         #: For each culprit: its victims, the sequence that shows it, and what the first one met.
         self._harm: dict[str, tuple[list[str], list[str], Result]] = {}
 
-    def run(self, cases: Sequence[str], suspects: Sequence[Trial] = ()) -> None:
-        """`suspects` are results of an earlier sitting that were never confirmed."""
+    def run(
+        self,
+        cases: Sequence[str],
+        suspects: Sequence[Trial] = (),
+        exit_untested: Sequence[Step] = (),
+    ) -> None:
+        """`suspects` and `exit_untested` are what an earlier sitting left unsettled."""
         self._explain(list(suspects))
         steps, done = [Step(case) for case in cases], 0
-        exit_untested: list[Step] = []
-        has_exited = not steps
+        exit_untested = list(exit_untested)
+        has_exited = False
         while done < len(steps):
             order = Order(
                 steps=self._next_group(steps, done),
@@ -81,7 +86,7 @@ class Campaign:
             exit_untested += [
                 Step(trial.result.case)
                 for trial in trials
-                if trial.exit_work
+                if trial.result.exit_work
                 and not trial.result.status.is_death
                 and not (self._trials.survived and trial.company is trials[-1].company)
             ]

@@ -23,7 +23,7 @@ _WINDOWS_CODES = {
     0xC0000409: "STATUS_STACK_BUFFER_OVERRUN (a fast fail, such as abort)",
 }
 _FRAME = re.compile(r'  File "(.*)", line (\S+) in (.*)')
-_HARNESS_FRAME = re.compile(r"[/\\](_pytest|pluggy|gpuconform[/\\]worker)[/\\]|<frozen ")
+_HARNESS_FRAME = re.compile(r"[/\\](_pytest|pluggy|gpuconform[/\\](worker|testing))[/\\]|<frozen ")
 #: What Rust prints after a panic's own message. A panic that meets C code prints a second one.
 _AFTER_PANIC = re.compile(
     r"\n(note: run with `RUST_BACKTRACE|stack backtrace:|fatal runtime error).*", re.DOTALL

@@ -78,7 +78,8 @@ class Lane:
         cases = []
         for case in self.plan.cases:
             result = self.recorder.latest(case)
-            if result is None or result.status is not Status.NOTRUN:
+            # One with no record was left to another API in an earlier sitting, maybe by all.
+            if result is not None and result.status is not Status.NOTRUN:
                 continue
             if case in found.other_apis:
                 self.recorder.other_api(found.results[case], found.other_apis[case])
@@ -99,9 +100,10 @@ class Lane:
             first_number=earlier.last_worker + 1,
         )
         try:
-            Campaign(workers, self._judge, self.recorder, self._policy(isolated)).run(
-                cases, earlier.suspects
-            )
+            if set(self.plan.cases) - found.results.keys():
+                Campaign(workers, self._judge, self.recorder, self._policy(isolated)).run(
+                    cases, earlier.suspects, earlier.exit_untested
+                )
         except AdapterGone as gone:
             self.recorder.close(f"the adapter was given up: {gone}")
             self._books.note(f"given up: {gone}", self.adapter.id, incomplete=True)

@@ -25,6 +25,8 @@ class Progressed:
     last_worker: int = 0
     #: Results that were never confirmed.
     suspects: list[Trial] = field(default_factory=list)
+    #: Finished cases that left something for an exit which may not have been seen.
+    exit_untested: list[Step] = field(default_factory=list)
     #: Results for cases that have had their one more try.
     took_the_machine_down: list[Result] = field(default_factory=list)
 
@@ -54,6 +56,8 @@ def read_progress(run: Run) -> defaultdict[str, Progressed]:
     cut_off.update(running.items())
     for result in run.all_results():
         key = (result.adapter, result.case)
+        if result.exit_work and not result.status.is_death:
+            progress[result.adapter].exit_untested.append(Step(result.case))
         if cut_off[key] > 1 and (result.status is Status.NOTRUN or result.provisional):
             message = "the whole run ended twice while it was running: it may take the machine down"
             progress[result.adapter].took_the_machine_down.append(

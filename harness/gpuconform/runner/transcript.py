@@ -55,13 +55,13 @@ class Transcript:
         if outcome is None and not self._counts and self._printed is None:
             return Ran(result)
         outcome = outcome or messages.Outcome()
-        result.xfail = outcome.xfail
+        result.xfail, result.exit_work = outcome.xfail, outcome.exit_work
         if result.subcases and outcome.status is Status.FAIL and not outcome.message:
             outcome.status = Status.PASS
         elif self._counts.keys() == {Status.SKIP.value} and outcome.status is Status.PASS:
             outcome.status, outcome.message = Status.SKIP, "every subtest was skipped"
         self._conclude(outcome.status, outcome.message, last, outcome.details)
-        return Ran(result, other_api=outcome.other_api, exit_work=outcome.exit_work)
+        return Ran(result, other_api=outcome.other_api)
 
     def cut_short(self, death: Death) -> Ran:
         """The worker has ended during this case."""

@@ -26,7 +26,6 @@ class Trial:
     worker: int = 0
     elapsed: float = 0.0
     other_api: str | None = None
-    exit_work: bool = False
     #: Its worker's steps, and how many of them came before it. A copy for each would be quadratic.
     company: Sequence[Step] = field(default_factory=list)
     position: int = 0
@@ -55,13 +54,11 @@ class Trials:
         while True:
             steps, position, self.survived = order.steps, 0, True
             for event in self.bench.run(order):
-                trial = Trial(
-                    event.result, event.worker, event.elapsed, None, False, steps, position
-                )
+                trial = Trial(event.result, event.worker, event.elapsed, None, steps, position)
                 if isinstance(event, Aftermath):
                     yield trial
                     continue
-                trial.other_api, trial.exit_work = event.other_api, event.exit_work
+                trial.other_api = event.other_api
                 self.survived = not event.result.status.is_death
                 if sweep:
                     trial, sweep = replace(sweep, result=_joined(sweep.result, event.result)), None
