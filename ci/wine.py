@@ -34,10 +34,13 @@ _PROGRAMS = {
     LINKER: "binutils-mingw-w64-x86-64",
     "npm": "npm",
 }
-#: numpy calls functions that Wine's C runtime lacks. The rest would offer downloads, or add menus.
-_OVERRIDES = "ucrtbase=n,b;d3dcompiler_47=n;mscoree,mshtml,winemenubuilder.exe="
+#: numpy calls functions that Wine's C runtime lacks. The last ones are turned off: they would
+#: offer downloads, add menus, and hold a crash in a dialog whatever the process's error mode.
+_OVERRIDES = "ucrtbase=n,b;d3dcompiler_47=n;mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
 #: These would point the Windows Python at the host's files, or Wine at the user's own prefix.
 _HOST_ONLY = ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV", "WAYLAND_DISPLAY", "WINEARCH")
+_GRACE_SECONDS = 30
+_QUIET: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
 
 
 def wine_folder() -> Path:
@@ -69,17 +72,21 @@ def running_wine() -> Iterator[Wine]:
     with _sole_use(folder), _display() as display:
         python = provide_python(folder)
         environ = _environment(folder, python, display)
-        quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         (folder / "prefix").mkdir(exist_ok=True)
+        _end_prefix(environ)  # a run that was killed outright leaves it running
         try:
             # Started apart, so that Wine's own services hold none of our pipes and miss Ctrl-C.
             for command in (["wineserver", "--persistent"], ["wine", "wineboot"]):
-                if subprocess.call(command, env=environ, start_new_session=True, **quiet):
+                if subprocess.call(command, env=environ, start_new_session=True, **_QUIET):
                     raise CommandError(f"'{' '.join(command)}' failed in {folder}", Exit.INCOMPLETE)
             yield Wine(python, environ)
         finally:
-            subprocess.call(["wineserver", "-k"], env=environ, **quiet)
-            subprocess.call(["wineserver", "-w"], env=environ, **quiet)
+            _end_prefix(environ)
+
+
+def _end_prefix(environ: dict[str, str]) -> None:
+    for flag in ("-k", "-w"):
+        subprocess.call(["wineserver", flag], env=environ, **_QUIET)
 
 
 def _environment(folder: Path, python: Path, display: str) -> dict[str, str]:
@@ -92,6 +99,8 @@ def _environment(folder: Path, python: Path, display: str) -> dict[str, str]:
         "WINEPATH": windows_path(python.parent / "Library" / "bin"),
         # With OpenGL as its renderer, Wine would call lavapipe a GeForce GTX 470.
         "WINE_D3D_CONFIG": "renderer=vulkan",
+        # Otherwise each device's descriptor heaps take 1.9 GB of lavapipe's memory.
+        "VKD3D_CONFIG": "virtual_heaps",
         "DISPLAY": display,
         "LC_ALL": "C.UTF-8",  # Wine reads file names in the locale's encoding
         "VK_DRIVER_FILES": lavapipe.manifest,
@@ -167,10 +176,14 @@ def main(arguments: list[str]) -> int:
         relays = [threading.Thread(target=_relay, args=pair, daemon=True) for pair in streams]
         for relay in relays:
             relay.start()
-        # Wine turns SIGINT into Ctrl-C, at which the supervisor finishes its journal.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: child.send_signal(signal.SIGINT))
-        status = child.wait()
+        try:
+            status = child.wait()
+        except (KeyboardInterrupt, SystemExit):
+            # Wine turns SIGINT into Ctrl-C, at which the supervisor finishes its journal.
+            child.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(_GRACE_SECONDS)
+            raise
     for relay in relays:
         relay.join()
     return status if status >= 0 else 128 - status
