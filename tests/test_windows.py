@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import tomllib
 
 import psutil
 import pytest
@@ -11,6 +12,8 @@ import pytest
 from helpers import ROOT, Finished, read_journal, wait_for, write_files
 
 ADAPTER = "wgpu-d3d12/wine/cpu"
+KNOWN = tomllib.loads((ROOT / "drivers" / "wine.toml").read_text("utf-8"))["known"]
+REPRODUCERS = sorted({issue["repro"] for issue in KNOWN})
 
 #: Wine keeps the variables for temporary files to itself, so this one is set from the inside.
 LAUNCHER = """
@@ -195,3 +198,12 @@ def test_a_stopped_run_leaves_no_process_and_resumes(wine, folder, blow):
     assert run.returncode == 0
     assert run.statuses(ADAPTER) == dict.fromkeys(["test_first", "test_waits", "test_last"], "pass")
     assert (folder / "visits").read_text() == "x"
+
+
+@pytest.mark.parametrize("script", REPRODUCERS)
+def test_a_reproducer_shows_its_defect(wine, script):
+    env = {**wine.environ, "WGPUPY_WGPU_ADAPTER_NAME": "D3D12"}
+    process = wine.start([script], cwd=ROOT / "drivers", env=env)
+    errors = process.communicate(timeout=120)[1].decode(errors="replace")
+    assert process.returncode == 1 and "Traceback" not in errors, errors
+    assert any(line.startswith("expected ") for line in errors.splitlines()), errors
