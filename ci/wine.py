@@ -116,15 +116,15 @@ def _environment(folder: Path, python: Path, display: str) -> dict[str, str]:
 @contextlib.contextmanager
 def _sole_use(folder: Path) -> Iterator[None]:
     """Ending the prefix would end another run in it too."""
-    assert sys.platform != "win32"
-    import fcntl
-
     with (folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say(f"waiting for another run in {folder}")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                say(f"waiting for another run in {folder}")
+                fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
