@@ -76,7 +76,9 @@ BACKENDS = [
         runtime="gpuconform.backends.opencl.runtime:OpenClRuntime",
         binding="pyopencl",
         requirements=("pyopencl",),
-        advice="install your GPU's OpenCL driver, or run 'gpuconform drivers install pocl'",
+        # Windows's loader would not find a driver from `drivers install`.
+        advice="install your GPU's OpenCL driver"
+        + ("" if sys.platform == "win32" else ", or run 'gpuconform drivers install pocl'"),
         gateways={"pyopencl": ("get_platforms", "Context")},
         cache_variables=("POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "CUDA_CACHE_PATH"),
     )
