@@ -284,3 +284,8 @@ def test_empty(n): pass
     assert len(some["observations"]) == 6
     assert run["test_all_die"]["subcases_left"] == [f"n={n}" for n in range(20, 25)]
     assert run["test_empty"]["status"] == "error"
+
+
+def test_a_stack_names_a_file_with_accents(run_suite):
+    run = run_suite({"test_é.py": "import os\ndef test_it(): os.abort()"})
+    assert "suite/test_é.py:2 in test_it" in run["test_it"]["message"]

@@ -23,6 +23,8 @@ _WINDOWS_CODES = {
     0xC0000409: "STATUS_STACK_BUFFER_OVERRUN (a fast fail, such as abort)",
 }
 _FRAME = re.compile(r'  File "(.*)", line (\S+) in (.*)')
+#: How faulthandler writes a letter outside ASCII.
+_ESCAPE = re.compile(r"\\x[89a-f][0-9a-f]|\\u(?!d[89a-f])[0-9a-f]{4}")
 _HARNESS_FRAME = re.compile(r"[/\\](_pytest|pluggy|gpuconform[/\\](worker|testing))[/\\]|<frozen ")
 #: What Rust prints after a panic's own message. A panic that meets C code prints a second one.
 _AFTER_PANIC = re.compile(
@@ -78,6 +80,7 @@ def last_words(output: str) -> str:
 
 def _frames(stack: str) -> str:
     """The frames of the thread that ran the case, innermost first, less the harness's own."""
+    stack = _ESCAPE.sub(lambda found: chr(int(found[0][2:], 16)), stack)
     threads = [block for block in stack.split("\n\n") if _FRAME.search(block)]
     main = next((block for block in reversed(threads) if "boot.py" in block), "")
     frames = [

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -24,6 +23,7 @@ from gpuconform.model.records import Result
 from gpuconform.runner.child import Child
 from gpuconform.runner.deaths import last_words
 from gpuconform.runner.naming import Finding, Probed, by_manifest, name_adapters
+from gpuconform.runner.settings import command_line
 from gpuconform.runner.workspace import Workspace
 
 
@@ -67,7 +67,7 @@ def why_unmatched(pattern: str, findings: list[Finding]) -> str:
 
 
 def install_command(python: str, requirements: Iterable[str]) -> str:
-    return shlex.join([python, "-m", "pip", "install", *requirements])
+    return command_line([python, "-m", "pip", "install", *requirements])
 
 
 def _sure_name(source: Source) -> str | None:

@@ -22,6 +22,15 @@ _FLAGS = {
 }
 
 
+def command_line(words: Sequence[str]) -> str:
+    """Quoted for this system's shell."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    # list2cmdline quotes for the program. cmd.exe also acts on these, unless they are in quotes.
+    quoted = (subprocess.list2cmdline([word]) for word in words)
+    return " ".join(f'"{w}"' if set(w) & set("<>&|^") and w[0] != '"' else w for w in quoted)
+
+
 class Settings(msgspec.Struct, kw_only=True, omit_defaults=True):
     paths: list[str] = []
     adapters: list[str] = []
@@ -83,8 +92,7 @@ class Settings(msgspec.Struct, kw_only=True, omit_defaults=True):
             spawn=self.spawn,
             pytest_args=self.pytest_args,
         )
-        words = ["gpuconform", "run", *alone.arguments()]
-        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+        return command_line(["gpuconform", "run", *alone.arguments()])
 
     def with_home_expanded(self) -> Settings:
         """Undo the journal's `~`."""
