@@ -3,6 +3,7 @@
 Expected both calls to succeed. Seen on NVIDIA 580.178: the second is CL_INVALID_VALUE.
 """
 
+import os
 import sys
 
 import numpy as np
@@ -18,4 +19,5 @@ try:
     for mapping in mappings:
         mapping.base.release(queue).wait()
 except cl.Error as error:
-    sys.exit(f"expected CL_SUCCESS, got {error}")
+    print(f"expected CL_SUCCESS, got {error}", file=sys.stderr)
+    os._exit(1)  # pyopencl would try the unmap again at exit, and abort.
