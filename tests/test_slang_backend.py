@@ -8,6 +8,7 @@ import pytest
 
 import helpers
 
+SLANG_VULKAN = "slang-vulkan/lavapipe@*"
 FRAMEWORKS = ("halide", "slangpy", "taichi", "tvm")
 
 
@@ -15,10 +16,14 @@ def require_module(name):
     helpers.require(importlib.util.find_spec(name), f"the module {name}")
 
 
-@pytest.fixture
-def slang_vulkan(find_adapter):
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A home folder with the newest lavapipe, since SlangPy cannot use Debian's."""
     require_module("slangpy")
-    return find_adapter("slang-vulkan/lavapipe")
+    env = {"GPUCONFORM_HOME": tmp_path_factory.mktemp("home")}
+    done = helpers.gpuconform("drivers", "install", "lavapipe", env=env)
+    helpers.require(done.returncode == 0, f"an installed lavapipe: {done.stderr}")
+    return env
 
 
 def run_builtin(tmp_path, adapter, *arguments, env=None):
@@ -40,9 +45,8 @@ def test_slang_and_wgpu_describe_each_vulkan_driver_alike(adapters):
             assert "lacks VK_KHR_shader_non_semantic_info" in row["reason"]
 
 
-@pytest.mark.parametrize("pattern", ["slang-vulkan/lavapipe", "slang-cpu"])
-def test_portable_cases_pass_and_what_slangpy_lacks_is_a_skip(tmp_path, find_adapter, pattern):
-    require_module("slangpy")
+@pytest.mark.parametrize("pattern", [SLANG_VULKAN, "slang-cpu"])
+def test_portable_cases_pass_and_what_slangpy_lacks_is_a_skip(tmp_path, home, pattern):
     cases = [
         "invocation_ids/test_grid.py::test_each_invocation_runs_once_with_its_own_ids[2x3x5]",
         "descriptor_binding/test_offsets.py::test_adjacent_windows_of_one_buffer[static]",
@@ -50,7 +54,7 @@ def test_portable_cases_pass_and_what_slangpy_lacks_is_a_skip(tmp_path, find_ada
         "clear/test_windows.py::test_clearing_a_whole_buffer_spares_its_neighbours",
         "clear/test_windows.py::test_a_long_clear_has_no_gaps",
     ]
-    run = run_builtin(tmp_path, find_adapter(pattern), *(f"--case={case}" for case in cases))
+    run = run_builtin(tmp_path, pattern, *(f"--case={case}" for case in cases), env=home)
     assert run.returncode == 0
     assert [run[case]["status"] for case in cases] == ["pass"] * 4 + ["skip"]
     assert "only a whole buffer" in run[cases[-1]]["message"]
@@ -88,8 +92,9 @@ def test_a_users_suite_gets_the_pinned_device_however_it_asks(run_suite, find_ad
     assert list(statuses.values()) == ["pass"] * 5
 
 
-def test_a_defect_of_slangpy_is_found_and_known(tmp_path, slang_vulkan):
-    run = run_builtin(tmp_path, slang_vulkan, "--suite", "frameworks", "-k", "narrow or dirty")
+def test_a_defect_of_slangpy_is_found_and_known(tmp_path, home):
+    arguments = ("--suite", "frameworks", "-k", "narrow or dirty")
+    run = run_builtin(tmp_path, SLANG_VULKAN, *arguments, env=home)
     assert run.returncode == 0
     assert run["test_clear_of_narrow_elements"]["verdict"] == "known"
     assert run["test_zeros_in_the_place_of_a_dirty_tensor[read-only]"]["status"] == "pass"

@@ -149,7 +149,8 @@ def _patch(table: int, fault: Fault) -> None:
 
         # Some drivers keep the table in a page that is read-only.
         page = ctypes.addressof(slot) // mmap.PAGESIZE * mmap.PAGESIZE
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError("OpenCL faults need mprotect")
         access = mmap.PROT_READ | mmap.PROT_WRITE
         ctypes.CDLL(None).mprotect(ctypes.c_void_p(page), mmap.PAGESIZE, access)
         callback, original = _prototype(name)(function), slot.value
