@@ -31,7 +31,7 @@ FLOWS = {
     "as-an-argument": "wait_if(X);",
     "as-a-result": "if same(X) == 0 { workgroupBarrier(); }",
     "storage-barrier": "if X == 0 { storageBarrier(); }",
-    "uniform-load": "if X == 0 { data[0] = workgroupUniformLoad(&common_value); }",
+    "uniform-load": "if X == 0 { data[index] = workgroupUniformLoad(&common_value); }",
 }
 VARYING = ["local.x", "global.y", "index", "data[0]", "common_value", "own"]
 UNIFORM = [
