@@ -132,7 +132,8 @@ def test_resume_refuses_a_changed_suite_or_driver(lab):
     assert refused.returncode == 2 and f"from 1.0 to {version}" in refused.text
 
 
-def test_a_full_disk_is_incomplete_and_can_be_resumed(lab):
+def test_a_full_disk_is_incomplete_and_can_be_resumed(tmp_path, pocl):
+    lab = Lab(tmp_path, pocl)  # lavapipe 26 keeps its memory in files, which the limit would stop
     many = (
         "import pytest\n@pytest.mark.parametrize('n', range(300))\ndef test_it(n): print('x' * 999)"
     )

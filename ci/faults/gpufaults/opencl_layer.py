@@ -64,6 +64,9 @@ def read_sizes(address: int, count: int) -> list[int]:
     return list((ctypes.c_size_t * count).from_address(address)) if address else []
 
 
+_ICD2_TAG = int.from_bytes(b"OPENCL31", "big")
+
+
 class OpenClCall(Call):
     #: The driver's own functions.
     driver: dict[str, Callable[..., int]]
@@ -162,6 +165,12 @@ def _patch(table: int, fault: Fault) -> None:
         replace(name)
 
 
+def _dispatch_table(platform: int) -> int:
+    """Under cl_khr_icd 2.0 the driver's table holds a tag, and the loader calls through its own."""
+    drivers, loaders = read_sizes(platform, 2)
+    return loaders if read_sizes(drivers, 1)[0] == _ICD2_TAG else drivers
+
+
 def install(extension: ModuleType, fault: Fault) -> None:
     """Patch each driver when pyopencl first lists it."""
     get_platforms = extension.get_platforms
@@ -169,7 +178,7 @@ def install(extension: ModuleType, fault: Fault) -> None:
 
     def get_faulty_platforms() -> Any:
         platforms = get_platforms()
-        for table in {read_sizes(platform.int_ptr, 1)[0] for platform in platforms} - patched:
+        for table in {_dispatch_table(platform.int_ptr) for platform in platforms} - patched:
             patched.add(table)
             _patch(table, fault)
         return platforms
