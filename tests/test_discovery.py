@@ -50,14 +50,12 @@ def test_each_broken_driver_has_a_row_that_says_why(pocl, bad_drivers):
 
 
 def test_a_selected_driver_that_dies_makes_the_run_incomplete(run_suite, pocl, bad_drivers):
-    files = {
-        "test_it.py": "def test_it(gpu): pass",
-        "known.toml": "[[known]]\ncases = ['<discover>']\nstatus = 'crash'",
-    }
+    files = {"test_it.py": "def test_it(gpu): pass"}
     options = {"adapter": None, "env": bad_drivers}
-    run = run_suite(files, "--adapter", "*l/*es/*", "--adapter", "opencl/pocl", **options)
+    only_pocl = ("--adapter", "opencl/pocl", "--timeout", "8")
+    run = run_suite(files, "--adapter", "opencl/dies", *only_pocl, **options)
     assert (run["<discover>"]["status"], run.returncode) == ("crash", 3)
-    assert run_suite(files, "--adapter", "opencl/pocl", **options).returncode == 0
+    assert run_suite(files, *only_pocl, **options).returncode == 0
 
 
 def test_usable_adapters_have_versions_limits_and_features(adapters, lavapipe, pocl):

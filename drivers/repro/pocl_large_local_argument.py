@@ -15,14 +15,14 @@ kernel = cl.Kernel(
         context,
         """
 kernel void run(global uint *out, local uint *shared) {
-    shared[out[0]] = 7;
+    for (uint i = 1023; i <= out[0]; i += 1024) shared[i] = 7;  // every page
     barrier(CLK_LOCAL_MEM_FENCE);
     out[1] = shared[out[0]];
 }""",
     ).build(),
     "run",
 )
-size = 4 * queue.device.local_mem_size
+size = 64 * queue.device.local_mem_size
 seen = np.uint32([size // 4 - 1, 0])
 out = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=seen)
 try:
