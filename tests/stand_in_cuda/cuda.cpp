@@ -22,6 +22,11 @@ extern "C" int cuGetProcAddress_v2(const char* name, void** function) {
     return 0;
 }
 
+// cuda-bindings 13.0 looks the function up through itself, by this name.
+extern "C" int cuGetProcAddress(const char* name, void** function) {
+    return cuGetProcAddress_v2(name, function);
+}
+
 extern "C" int cuInit() {
     if (!started) choose_devices(getenv("CUDA_VISIBLE_DEVICES"));
     return (started = visible.size()) ? 0 : NO_DEVICE;

@@ -83,6 +83,7 @@ static bool inside(char* pointer, size_t size) {
 
 static int copy(char* target, char* source, size_t size, char* on_device) {
     if (!inside(on_device, size)) return INVALID_VALUE;
+    if (planted("odd-copy-aborts") && size > 4 && (size_t)on_device % 4 == 3) abort();
     memmove(target, source, size);
     return 0;
 }
@@ -91,6 +92,7 @@ template <class T> int fill(char* base, size_t pitch, T value, size_t width, siz
     if (width > MEMORY || ((size_t)base | pitch) % sizeof(T)) return INVALID_VALUE;
     if (!inside(base, (height - 1) * pitch + width * sizeof(T))) return INVALID_VALUE;
     if (planted("memset-drops-tail") && width > 65536) width &= ~3;
+    if (planted("memset-one-short") && width > 16) width--;
     if (planted("16-bit-height")) height &= 0xffff;
     for (size_t row = 0; row < height; row++) std::fill_n((T*)(base + row * pitch), width, value);
     return 0;
@@ -146,6 +148,7 @@ static int launch(Function* function, std::vector<unsigned> sizes, unsigned shar
     if (extra && separate && !planted("takes-both-forms")) return INVALID_VALUE;
     if (extra && ((size_t)extra[0] != 1 || (size_t)extra[2] != 2 || (size_t)extra[4] != end_of_extra))
         return INVALID_VALUE;
+    if (planted("last-block-is-lost") && sizes[0] > 1) sizes[0]--;
 
     std::map<int, int> codes = {{SIGSEGV, ILLEGAL_ADDRESS}, {SIGILL, MISALIGNED_ADDRESS},
                                 {SIGTRAP, LAUNCH_FAILED}, {SIGABRT, ASSERT}};

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pkgutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -47,6 +47,10 @@ class Backend:
     rule_prefixes: tuple[str, ...]
     #: Its Runtime subclass, as "module:Class".
     runtime: str
+    #: Its `scripting.dialect.Dialect` subclass, in the same form. Empty if it can write no scripts.
+    dialect: str = ""
+    #: The suffix of those scripts.
+    script_suffix: str = ".py"
     #: The top-level module of its binding. A suite that imports it uses this backend.
     binding: str
     #: What to give `pip install` when the binding is missing.
@@ -110,6 +114,10 @@ class Runtime(ABC):
 
     def prepare(self) -> None:  # noqa: B027
         """Do slow imports that load no driver, so that forked workers start warm."""
+
+    def chores(self) -> Iterator[Callable[[], object]]:
+        """More of the same in short steps, which a session takes while it waits for a worker."""
+        return iter(())
 
     def pin(
         self, adapter: Target, opened: Callable[[], None]

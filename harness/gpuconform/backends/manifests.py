@@ -10,6 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpuconform.model.device import InstalledDriver, Source
+from gpuconform.model.names import wildcard_matches
+
+_VULKAN_SELECT, _VULKAN_DISABLE = "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"
+#: Discovery has heeded these. In a pinned process they would hide an installed driver.
+_VULKAN_CHOICES = ("VK_ADD_DRIVER_FILES", _VULKAN_SELECT, _VULKAN_DISABLE)
 
 
 def listed_files(paths: Iterable[str | Path], suffix: str) -> list[Path]:
@@ -63,7 +68,7 @@ def vulkan_sources(
 ) -> list[Source]:
     def pinned(manifest: Path) -> Source:
         source = json_manifest_source(backend, manifest, ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"))
-        return replace(source, environment={**source.environment, "VK_ADD_DRIVER_FILES": None})
+        return replace(source, environment={**source.environment, **dict.fromkeys(_VULKAN_CHOICES)})
 
     chosen = environ.get("VK_DRIVER_FILES") or environ.get("VK_ICD_FILENAMES")
     if not chosen and sys.platform == "win32":
@@ -71,13 +76,24 @@ def vulkan_sources(
         sources = [Source(backend, "none")]
     else:
         places = chosen.split(os.pathsep) if chosen else _vulkan_folders(environ)
-        sources = without_repeats(map(pinned, listed_files(places, ".json")))
+        files = [file for file in listed_files(places, ".json") if _passes_filters(file, environ)]
+        sources = without_repeats(map(pinned, files))
     sources += [
         as_installed(pinned(Path(driver.manifest)), driver, environ)
         for driver in installed
         if driver.backend.endswith("-vulkan")
     ]
     return sources or [Source(backend, "none", problem="no Vulkan driver manifest was found")]
+
+
+def _passes_filters(manifest: Path, environ: Mapping[str, str]) -> bool:
+    """As in the loader, any selection overrules what is disabled."""
+    select, disable = (
+        [glob for glob in environ.get(name, "").lower().split(",") if glob]
+        for name in (_VULKAN_SELECT, _VULKAN_DISABLE)
+    )
+    named = any(wildcard_matches(glob, manifest.name.lower()) for glob in select or disable)
+    return named == bool(select)
 
 
 def _vulkan_folders(environ: Mapping[str, str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Exit statuses, and the error that ends a command with one clear line."""
 
+import errno
 from enum import IntEnum
 
 
@@ -20,3 +21,7 @@ class CommandError(Exception):
     def __init__(self, message: str, status: Exit = Exit.BAD_INPUT) -> None:
         super().__init__(message)
         self.status = status
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -125,6 +125,14 @@ class Outcome(Struct):
     exit_work: bool = False
 
 
+class Leaving(Message, tag="leaving"):
+    """The case is over but for the fixtures that it shares with others, which now come down."""
+
+    seconds: float
+    mark: int
+    outcome: Outcome | None = None
+
+
 class Finished(Message, tag="finished"):
     seconds: float
     mark: int
@@ -153,6 +161,7 @@ AnyMessage = (
     | SubcaseEnded
     | Observed
     | Checking
+    | Leaving
     | Finished
     | Done
 )

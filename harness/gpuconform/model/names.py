@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 DISCOVER_CASE = "<discover>"
 EXIT_CASE = "<exit>"
+#: Starts the id of each result of `explore`, which no file holds.
+EXPLORE_PREFIX = "explore::"
 NO_DEVICE = "-"
 
 #: How piglit (`spec@group@test`) and dEQP (`dEQP-VK.group.test`) name a test's group.

@@ -129,6 +129,8 @@ class Unplan(AdapterRecord, kw_only=True, tag="unplan"):
 
 class Start(AdapterRecord, kw_only=True, tag="start"):
     case: str
+    #: A sweep goes on after this subcase, which ended the last worker.
+    after: str | None = None
     #: Cases with the same number ran in the same process.
     worker: int = 0
     #: It runs again, to confirm a result or to find a culprit.

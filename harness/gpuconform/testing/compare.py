@@ -28,7 +28,9 @@ def assert_same_bytes(actual: BytesLike, expected: BytesLike, note: str = "") ->
     _compare(as_bytes(actual), as_bytes(expected), "bytes", "02x", note)
 
 
-def assert_same_values(actual: ArrayLike, expected: ArrayLike, note: str = "") -> None:
+def assert_same_values(
+    actual: ArrayLike, expected: ArrayLike, note: str = "", *, any_order: bool = False
+) -> None:
     """Compare arrays of one shape, exactly. A single expected value stands for every element."""
     __tracebackhide__ = True
     seen, wanted = np.asarray(actual), np.asarray(expected)
@@ -36,11 +38,20 @@ def assert_same_values(actual: ArrayLike, expected: ArrayLike, note: str = "") -
         if seen.size == 0:
             raise AssertionError(f"expected values of {wanted}, got none")
         wanted = np.broadcast_to(wanted, seen.shape)
-    _compare(seen, wanted, "values", "", note)
+    _compare(seen, wanted, "values", "", note, any_order=any_order)
 
 
-def _compare(seen: NDArray[Any], wanted: NDArray[Any], unit: str, form: str, note: str) -> None:
+def _compare(
+    seen: NDArray[Any],
+    wanted: NDArray[Any],
+    unit: str,
+    form: str,
+    note: str,
+    any_order: bool = False,
+) -> None:
     __tracebackhide__ = True
+    if any_order:
+        seen, wanted, unit = np.sort(seen, None), np.sort(wanted, None), f"sorted {unit}"
     suffix = f"; {note}" if note else ""
     if seen.shape != wanted.shape:
         sizes = ["x".join(map(str, array.shape)) for array in (wanted, seen)]

@@ -7,6 +7,7 @@ it can be opened again after a test has closed it.
 from __future__ import annotations
 
 import contextlib
+import errno
 import faulthandler
 import json
 import os
@@ -17,13 +18,22 @@ from collections.abc import Callable
 from os import _exit, fstat, getpid, write
 from time import monotonic
 
-from gpuconform.model.job import MESSAGE_MARK, Job, stack_path
+from gpuconform.model.job import MESSAGE_MARK, NO_ROOM_STATUS, NO_ROOM_WORDS, Job, stack_path
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 #: The stack dump's timer costs a thread to set, so it is set again only when this old.
 _TIMER_SLACK = 0.1
+
+
+def read_line(descriptor: int) -> str:
+    """Of two lines the last, since the first was for a worker that died before it read it."""
+    line = b""
+    with contextlib.suppress(OSError):
+        while not line.endswith(b"\n") and (more := os.read(descriptor, 4096)):
+            line += more
+    return line.decode().strip().rpartition("\n")[2]
 
 
 class _Descriptor:
@@ -79,7 +89,14 @@ class Channel:
 
     def send(self, *message: object) -> None:
         self._leave_if_forked()
-        self._messages.write(b"\n" + self._prefix + _encode(message).encode() + b"\n")
+        try:
+            self._messages.write(b"\n" + self._prefix + _encode(message).encode() + b"\n")
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                with contextlib.suppress(OSError):
+                    self._output.write(NO_ROOM_WORDS.encode())
+                _exit(NO_ROOM_STATUS)
+            raise
 
     def mark(self) -> int:
         """Put a boundary in the output, and return its number."""
@@ -107,11 +124,7 @@ class Channel:
 
     def next_line(self) -> str:
         """Wait for the supervisor's next word. Empty when there will be none."""
-        line = b""
-        with contextlib.suppress(OSError):
-            while not line.endswith(b"\n") and (more := os.read(self._orders, 4096)):
-                line += more
-        return line.decode().strip()
+        return read_line(self._orders)
 
     def _leave_if_forked(self) -> None:
         """A test's own fork that returns into pytest would run every later case a second time."""

@@ -23,6 +23,7 @@ class Collecting:
         self._ids = ids
         self._fatal = {Path(file) for file in job.fatal_files}
         self._fatal_folders = {file.parent for file in self._fatal if file.name == "conftest.py"}
+        self._only = None if job.only_files is None else {Path(file) for file in job.only_files}
         #: A conftest that pytest loads at its start has raised, and has its result.
         self.conftest_failed = False
 
@@ -62,7 +63,8 @@ class Collecting:
     def pytest_pass_over_fatal_files(self, collector: pytest.Collector) -> Any:
         path = collector.path
         is_fatal = path in self._fatal or not self._fatal_folders.isdisjoint(path.parents)
-        if is_fatal and isinstance(collector, pytest.File):
+        is_unwanted = self._only is not None and path not in self._only
+        if (is_fatal or is_unwanted) and isinstance(collector, pytest.File):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 

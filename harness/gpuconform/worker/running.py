@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import itertools
 import sys
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -19,7 +20,7 @@ from gpuconform.backends.base import WrongDevice
 from gpuconform.model.job import Job, Order, Step
 from gpuconform.model.names import wildcard_matches
 from gpuconform.testing import context, marks
-from gpuconform.worker import fixtures
+from gpuconform.worker import fixtures, shortcuts
 from gpuconform.worker.channel import Channel
 from gpuconform.worker.device_session import DeviceSession
 from gpuconform.worker.outcomes import Outcome, clip, failure_message, skip_reason
@@ -47,9 +48,9 @@ class Running(context.CaseContext):
         self._watch_exit_handlers()
         if order.open_device:
             self._channel.step("tried", open_error(self._devices.runtime, self._devices.target))
-        following = [items.get(step.case) for step in order.steps[1:]]
+        following = (items.get(step.case) for step in order.steps[1:])
         last = items.get(order.following)
-        for step, next_item in zip(order.steps, [*following, last], strict=False):
+        for step, next_item in zip(order.steps, itertools.chain(following, [last]), strict=False):
             item = items.get(step.case)
             prefixes = self._devices.backend.rule_prefixes
             rules = fixtures.rules_of(item, prefixes) if item and marked else []
@@ -57,6 +58,8 @@ class Running(context.CaseContext):
             if order.sync:
                 self._channel.next_line()
             self._capped = bool(marked and item and item.get_closest_marker(marks.EXHAUSTS_MEMORY))
+            if order.fixtures_only and item:
+                item.runtest = lambda: None  # type: ignore[method-assign]
             self._run_case(step, item, next_item)
             if order.stop_on_failure and self._went_wrong:
                 break
@@ -81,6 +84,7 @@ class Running(context.CaseContext):
             self._outcome.set("error", "this worker did not collect it, though the first one did")
         else:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            shortcuts.pass_on_location(item, following)
             item.session.shouldfail = item.session.shouldstop = False
             self._check_device()
             try:
@@ -94,9 +98,9 @@ class Running(context.CaseContext):
         self._went_wrong |= self._outcome.status in ("fail", "error")
         self._finish()
 
-    def _finish(self) -> None:
+    def _finish(self, tag: str = "finished") -> None:
         seconds = round(perf_counter() - self._started, 4)
-        self._channel.step("finished", seconds, self._channel.mark(), self._outcome.fields or None)
+        self._channel.step(tag, seconds, self._channel.mark(), self._outcome.fields or None)
 
     def _watch_exit_handlers(self) -> None:
         register = atexit.register
@@ -146,9 +150,21 @@ class Running(context.CaseContext):
             self._needs_check = "other_api" not in self._outcome.fields
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_teardown(self) -> Generator[None, Any, Any]:
+    def pytest_runtest_teardown(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, Any, Any]:
         self._check_device()  # before a fixture's own teardown destroys it
+        if nextitem is None or nextitem.parent is not item.parent:
+            self._announce_shared_teardown(item, nextitem)
         return (yield)
+
+    def _announce_shared_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        """pytest counts it as the last case's, but a death there is no more its than another's."""
+        staying = nextitem.listchain() if nextitem else []
+        for node in reversed(item.listchain()[:-1]):
+            if node not in staying and node in item.session._setupstate.stack:
+                node.addfinalizer(lambda: self._finish("leaving"))  # the last added runs first
+                return
 
     def _subtest_ended(self, report: Any, error: BaseException | None) -> None:
         parts = [report.context.msg, *(f"{k}={v}" for k, v in report.context.kwargs.items())]

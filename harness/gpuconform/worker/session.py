@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import gc
+import itertools
 import json
 import os
 import signal
@@ -19,15 +20,18 @@ import pytest
 
 from gpuconform.backends import import_hooks
 from gpuconform.backends.registry import all_backends
-from gpuconform.model.job import Job, Order, Step
+from gpuconform.model.job import GO, Job, Order, Step
 from gpuconform.testing import marks
-from gpuconform.worker import fixtures, system
+from gpuconform.worker import fixtures, shortcuts, system
 from gpuconform.worker.case_ids import CaseIds
 from gpuconform.worker.channel import Channel
 from gpuconform.worker.collecting import Collecting, suite_digest
 from gpuconform.worker.device_session import DeviceSession
 from gpuconform.worker.running import Running
 from gpuconform.worker.taming import Taming
+
+#: These say nothing of the suite: cuda-bindings 12.9 imports `cuda` from a .pth file.
+_LOADED_AT_START = frozenset(sys.modules)
 
 
 def run_session(job: Job, channel: Channel) -> int:
@@ -129,7 +133,8 @@ class Session:
         elif self._job.suites:
             cases = self._ids.index(session.items)
             self._channel.send("rules", {c: fixtures.rules_of(i) for c, i in cases.items()})
-        signs = used | {s for b in all_backends().values() for s in b.signs if s in sys.modules}
+        imported = {name.partition(".")[0] for name in sys.modules.keys() - _LOADED_AT_START}
+        signs = used | {s for b in all_backends().values() for s in b.signs if s in imported}
         digest = suite_digest(session.config.rootpath, session.items)
         self._channel.stop_timer()
         forkable = bool(self._job.may_fork and devices and devices.safe_to_fork())
@@ -143,6 +148,7 @@ class Session:
             forkable,
             self._channel.mark(),
         )
+        shortcuts.after_collection(session)
         gc.freeze()
         order = self._order_for_fork() if forkable else self._channel.next_line()
         if order and devices:
@@ -161,10 +167,10 @@ class Session:
         """The cases for this adapter, those that need isolating, and whether any has our marks."""
         items, isolated, marked = {}, [], False
         job, devices = self._job, self._devices
+        if devices is None:
+            return self._ids.index(collected), [], False
         for case, item in self._ids.index(collected).items():
-            if devices is None or not self._fixtures.applies(
-                item, devices.target.id, devices.backend.api
-            ):
+            if not self._fixtures.applies(item, devices.target.id, devices.backend.api):
                 continue
             items[case] = item
             names = {mark.name for mark in item.iter_markers()} & marks.DESCRIPTIONS.keys()
@@ -185,7 +191,20 @@ class Session:
         order = Order(**{**fields, "steps": [Step(*step) for step in fields["steps"]]})
         if order.channel != self._job.channel:
             self._channel.switch_to(order.channel)
+        if order.stand_by:
+            self._stand_by()
+            return self._read_order(file)
         return order
+
+    def _stand_by(self) -> None:
+        """On any trouble it leaves, and a fresh worker meets that trouble within a case."""
+        devices = self._require_devices()
+        with contextlib.suppress(Exception):
+            devices.gpu()
+            # The death of the worker before it may have taken this device along.
+            if self._channel.next_line() == GO and devices.loss() is None:
+                return
+        os._exit(0)
 
     def _order_for_fork(self) -> str:
         """Fork for each order. Returns the order in the child, and nothing in the parent."""
@@ -193,7 +212,11 @@ class Session:
             raise NotImplementedError("only Linux forks")
         parent = os.getpid()
         random_state = sys.modules["random"].getstate() if "random" in sys.modules else None
+        # Only from the second worker on, since most sessions have but one.
+        chores = itertools.chain([None], self._require_devices().runtime.chores())
         while order := self._channel.next_line():
+            if order == GO:
+                continue
             with warnings.catch_warnings(action="ignore"):
                 child = os.fork()
             if child == 0:
@@ -203,6 +226,12 @@ class Session:
                     sys.modules["random"].setstate(random_state)
                 return order
             self._channel.send("forked", child)
+            for chore in chores:
+                if chore:
+                    with contextlib.suppress(Exception):
+                        chore()
+                if not chore or os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT | os.WNOHANG):
+                    break
             # The child stays a zombie until its group is killed, so the id is still its own.
             os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
             with contextlib.suppress(ProcessLookupError, PermissionError):

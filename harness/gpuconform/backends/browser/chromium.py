@@ -93,9 +93,16 @@ class Chromium:
             self._session = browser.new_browser_cdp_session()
             self.close = stack.pop_all().close
 
-    def open_page(self, url: str) -> None:
+    def open_page(self, url: str) -> str:
         """Playwright would copy all the traffic of a page of its own, so this one is not."""
-        self._session.send("Target.createTarget", {"url": url})
+        return str(self._session.send("Target.createTarget", {"url": url})["targetId"])
+
+    def title_of(self, page: str) -> str:
+        found = self._session.send("Target.getTargetInfo", {"targetId": page})
+        return str(found["targetInfo"]["title"])
+
+    def close_page(self, page: str) -> None:
+        self._session.send("Target.closeTarget", {"targetId": page})
 
     def last_words(self) -> str:
         """What Chromium has logged about the death of one of its processes."""

@@ -30,7 +30,7 @@ class LinkClosed(Exception):
 
 
 class Link:
-    def __init__(self, open_page: Callable[[str], None]) -> None:
+    def __init__(self, open_page: Callable[[str], object]) -> None:
         secret = f"/{secrets.token_hex(16)}"
         with socket.create_server(("127.0.0.1", 0)) as server:
             open_page(f"http://127.0.0.1:{server.getsockname()[1]}{secret}")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gpuconform.testing.gpu import Gpu
 
 #: A page cannot list adapters, only ask in these ways. A device's index is a place in this list.
-_REQUESTS: list[dict[str, object]] = [
+REQUESTS: list[dict[str, object]] = [
     {"forceFallbackAdapter": True},
     {"powerPreference": "high-performance"},
     {"powerPreference": "low-power"},
@@ -39,7 +39,7 @@ class BrowserRuntime(Runtime):
         chromium, link = _start(hardware=True)
         try:
             devices: dict[tuple[str, str], DeviceInfo] = {}
-            for index, request in enumerate(_REQUESTS):
+            for index, request in enumerate(REQUESTS):
                 if found := link.exchange({"describe": request})[0]:
                     device = _describe(found, index, chromium)
                     if devices.setdefault((device.name, device.driver), device) is device:
@@ -61,7 +61,7 @@ class BrowserRuntime(Runtime):
         from gpuconform.backends.browser.fixture import BrowserFixture
         from gpuconform.backends.webgpu.portable import WebGpuDevice
 
-        wanted, request = adapter.device, _REQUESTS[adapter.device.index]
+        wanted, request = adapter.device, REQUESTS[adapter.device.index]
         chromium, link = _start(hardware=not wanted.is_cpu)
         try:
             found = link.exchange({"describe": request})[0]

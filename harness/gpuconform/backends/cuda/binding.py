@@ -11,13 +11,14 @@ from gpuconform.backends.cudalike.binding import Binding, PoolAttribute, c_text
 from gpuconform.model.device import DeviceInfo
 
 _ATTRIBUTE = "CUdevice_attribute.CU_DEVICE_ATTRIBUTE_"
-_POOL_ATTRIBUTES = {
+POOL_ATTRIBUTES = {
     "reserved": "CUmemPool_attribute.CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT",
     "used": "CUmemPool_attribute.CU_MEMPOOL_ATTR_USED_MEM_CURRENT",
     "release_threshold": "CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD",
 }
 
-#: The codes that cuda.h describes as the end of the context or of the process's use of CUDA.
+#: The codes that cuda.h describes as the end of the context or of the process's use of CUDA, and
+#: an uncorrectable ECC error, after which its memory cannot be trusted.
 STICKY_CODES = frozenset(
     f"CUDA_ERROR_{name}"
     for name in (
@@ -150,11 +151,11 @@ class CudaBinding(Binding):
         return self.call("cuMemPoolCreate", properties)
 
     def pool_attribute(self, pool: int, attribute: PoolAttribute) -> int:
-        member = self.constant(_POOL_ATTRIBUTES[attribute])
+        member = self.constant(POOL_ATTRIBUTES[attribute])
         return int(self.call("cuMemPoolGetAttribute", pool, member))
 
     def set_pool_attribute(self, pool: int, attribute: PoolAttribute, value: int) -> None:
-        member = self.constant(_POOL_ATTRIBUTES[attribute])
+        member = self.constant(POOL_ATTRIBUTES[attribute])
         self.call("cuMemPoolSetAttribute", pool, member, self.constant("cuuint64_t")(value))
 
     def _architecture(self, device: int) -> int:

@@ -11,7 +11,7 @@ from gpuconform.backends.cudalike.binding import Binding, PoolAttribute, c_text
 from gpuconform.model.device import DeviceInfo
 
 _ATTRIBUTE = "hipDeviceAttribute_t.hipDeviceAttribute"
-_POOL_ATTRIBUTES = {
+POOL_ATTRIBUTES = {
     "reserved": "hipMemPoolAttr.hipMemPoolAttrReservedMemCurrent",
     "used": "hipMemPoolAttr.hipMemPoolAttrUsedMemCurrent",
     "release_threshold": "hipMemPoolAttr.hipMemPoolAttrReleaseThreshold",
@@ -131,11 +131,11 @@ class HipBinding(Binding):
 
     def pool_attribute(self, pool: int, attribute: PoolAttribute) -> int:
         value = ctypes.c_uint64()
-        self.call("hipMemPoolGetAttribute", pool, self.constant(_POOL_ATTRIBUTES[attribute]), value)
+        self.call("hipMemPoolGetAttribute", pool, self.constant(POOL_ATTRIBUTES[attribute]), value)
         return value.value
 
     def set_pool_attribute(self, pool: int, attribute: PoolAttribute, value: int) -> None:
-        member = self.constant(_POOL_ATTRIBUTES[attribute])
+        member = self.constant(POOL_ATTRIBUTES[attribute])
         self.call("hipMemPoolSetAttribute", pool, member, ctypes.c_uint64(value))
 
     def memset_value(self, value: int, bits: int) -> int:

@@ -9,6 +9,7 @@ BACKENDS = [
         api="hip",
         rule_prefixes=("hip",),
         runtime="gpuconform.backends.hip.runtime:HipRuntime",
+        dialect="gpuconform.backends.hip.script:HipDialect",
         binding="hip",
         requirements=("hip-python>=6.3",),
         advice="HIP needs an AMD GPU, ROCm's HIP runtime, and the hip-python of that ROCm release",

@@ -44,9 +44,20 @@ def pin_pyopencl(
 
     cl.get_platforms = cl._cl.get_platforms = lambda: [pinned().platform]
     cl.Platform.get_devices = only_pinned_device
+    heeds = _heeds_a_new_init(cl.Context)
     cl.Context.__init__ = checked_context
-    cl.Context = _heeding_init(cl.Context)
+    if not heeds:  # where it does, nanobind is so old that a subclass of the stand-in can crash it
+        cl.Context = _heeding_init(cl.Context)
     return pinned
+
+
+def _heeds_a_new_init(real: Any) -> bool:
+    """Replace `__init__`, and make a call that the real one refuses before it reaches a driver."""
+    calls = []
+    real.__init__ = lambda _, **named: calls.append(named)
+    with contextlib.suppress(TypeError):
+        real(no_such_argument=True)
+    return bool(calls)
 
 
 def _heeding_init(real: type) -> Any:

@@ -5,9 +5,12 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import importlib
+import os
 import shutil
 import sys
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +40,9 @@ class OpenClRuntime(Runtime):
         super().__init__(source)
         self._pinned: Callable[[], Any] | None = None
         self._in_use = False
+        if source.library and not _has_own_loader():
+            # Khronos's loader takes only a folder in OCL_ICD_VENDORS, and a library only here.
+            os.environ["OCL_ICD_FILENAMES"] = source.library
 
     def prepare(self) -> None:
         importlib.import_module("pyopencl")
@@ -93,6 +99,12 @@ class OpenClRuntime(Runtime):
     def _device(self, adapter: Target) -> Any:
         importlib.import_module("pyopencl")
         return self._pinned() if self._pinned else _choose(adapter, _all_devices())
+
+
+def _has_own_loader() -> bool:
+    """pyopencl's wheels bring ocl-icd, which would list a driver that is named twice, twice."""
+    spec = None if "libOpenCL" in os.environ.get("LD_PRELOAD", "") else find_spec("pyopencl")
+    return bool(spec and spec.origin and any(Path(spec.origin).parent.glob(".libs/libOpenCL*")))
 
 
 def _all_devices() -> list[Any]:

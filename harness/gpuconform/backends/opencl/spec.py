@@ -41,11 +41,12 @@ class OpenClBackend(Backend):
         if entry.endswith(".icd"):
             try:
                 library = Path(entry).read_text("utf-8-sig", "replace").strip()
+                library = library.partition("\n")[0].strip()  # all that ocl-icd reads
             except OSError as error:
                 return Source(self.name, name, problem=f"cannot read {entry}: {error.strerror}")
             if not library or not library.isprintable():
                 return Source(self.name, name, problem=f"{entry} does not name one library")
-        # The loader takes a library here too, and would trip on a BOM or a CR in the file.
+        # ocl-icd takes a library here too, and would trip on a BOM or a CR in the file.
         return Source(self.name, name, {**_CLEARED, "OCL_ICD_VENDORS": library}, library=library)
 
 
@@ -74,6 +75,7 @@ BACKENDS = [
         api="opencl",
         rule_prefixes=("opencl",),
         runtime="gpuconform.backends.opencl.runtime:OpenClRuntime",
+        dialect="gpuconform.backends.opencl.script:OpenClDialect",
         binding="pyopencl",
         requirements=("pyopencl",),
         # Windows's loader would not find a driver from `drivers install`.

@@ -153,8 +153,7 @@ class SlangGpu(Gpu):
     def _dispatch(
         self, kernel: Kernel, views: Sequence[View], groups: Extent, group_size: Extent
     ) -> None:
-        # A descriptor always shows a whole buffer. A part of one is reached by its address.
-        pointers = any((view.offset, view.size) != (0, view.buffer.size) for view in views)
+        pointers = needs_pointers(views)
         if pointers and (
             self._target not in _POINTER_TARGETS or not views[0].buffer.handle.device_address
         ):
@@ -188,6 +187,11 @@ class SlangGpu(Gpu):
                 program = self._device.link_program([module], [entry_point])
                 self._pipelines[key] = self._device.create_compute_pipeline(program)
         return self._pipelines[key]
+
+
+def needs_pointers(views: Sequence[View]) -> bool:
+    """A descriptor always shows a whole buffer. A part of one is reached by its address."""
+    return any((view.offset, view.size) != (0, view.buffer.size) for view in views)
 
 
 def _declare_use(encoder: Any, views: Sequence[View]) -> None:

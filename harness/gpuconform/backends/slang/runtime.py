@@ -14,14 +14,13 @@ from gpuconform.backends.base import Runtime, Unavailable, WrongDevice
 from gpuconform.backends.cuda.binding import driver_release
 from gpuconform.backends.slang.pinning import Pinning, check_device
 from gpuconform.backends.slang.vulkan import VulkanDevice, vulkan_devices
-from gpuconform.model.device import DeviceInfo, Source, Target
+from gpuconform.model.device import PCI_VENDORS, DeviceInfo, Source, Target
 
 if TYPE_CHECKING:
     from gpuconform.testing.gpu import Gpu
 
 #: The vendor and device numbers of Windows's software renderer.
 _WARP = (0x1414, 0x8C)
-_PCI_VENDORS = {0x1002: "AMD", 0x106B: "Apple", 0x10DE: "NVIDIA", 0x8086: "Intel"}
 _ONLY_DRIVERS = {"cpu": "host", "cuda": "NVIDIA", "metal": "Apple"}
 _NEEDED_EXTENSION = "VK_KHR_shader_non_semantic_info"
 _EMPTY_KERNEL = '[shader("compute")] [numthreads(1, 1, 1)] void empty() {}'
@@ -100,7 +99,7 @@ class SlangRuntime(Runtime):
     def _describe(self, adapter: Any, index: int, vulkan: VulkanDevice | None) -> DeviceInfo:
         import slangpy as spy
 
-        driver = _ONLY_DRIVERS.get(self._target) or _PCI_VENDORS.get(adapter.vendor_id)
+        driver = _ONLY_DRIVERS.get(self._target) or PCI_VENDORS.get(adapter.vendor_id)
         version = ""
         is_cpu = self._target == "cpu" or (adapter.vendor_id, adapter.device_id) == _WARP
         if vulkan:

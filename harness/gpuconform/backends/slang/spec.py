@@ -34,6 +34,7 @@ _SHARED: dict[str, Any] = {
     "api": "slang",
     "rule_prefixes": (),
     "runtime": "gpuconform.backends.slang.runtime:SlangRuntime",
+    "dialect": "gpuconform.backends.slang.script:SlangDialect",
     "binding": "slangpy",
     "requirements": ("slangpy>=0.43",),
     "driver_libraries": ("libvulkan", "libcuda.so"),

@@ -14,12 +14,14 @@ import os
 import pickle
 import re
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from gpuconform.model.job import CACHE_VARIABLE
 
 _STATE = ("_declarations", "_int_constants", "_anonymous_counter")
+_TYPE_NAME = re.compile(r'\b(new_struct|new_struct_p|new_array|new|cast|callback)\(\s*"([^"]+)"')
 
 
 def speed_up(cffi_api: Any) -> None:
@@ -43,6 +45,14 @@ def speed_up(cffi_api: Any) -> None:
         _show_only_mentioned_typedefs(parser)
 
     cffi_api.FFI.cdef = cdef
+
+
+def parsings(api: Any) -> Iterator[Callable[[], object]]:
+    """A call for each type name in wgpu-py's source, after which cffi knows that name."""
+    with contextlib.suppress(OSError, AttributeError):
+        found = _TYPE_NAME.findall(Path(api.__file__).read_text("utf-8"))
+        for name in dict.fromkeys(name + " *" * (call == "new_struct") for call, name in found):
+            yield functools.partial(api.ffi.typeof, name)
 
 
 def _cache_file(source: str) -> Path | None:

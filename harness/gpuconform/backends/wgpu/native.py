@@ -21,7 +21,7 @@ from gpuconform.testing.errors import GpuError
 #: What wgpu-py passes on as a null handle.
 _NULL = SimpleNamespace(_internal=ffi.NULL)
 
-_FILTERS = {"validation": "Validation", "out-of-memory": "OutOfMemory", "internal": "Internal"}
+FILTERS = {"validation": "Validation", "out-of-memory": "OutOfMemory", "internal": "Internal"}
 
 
 @contextlib.contextmanager
@@ -48,7 +48,7 @@ def reported_error(error_type: int, message: Any) -> GpuError:
 def push_error_scope(device: Any, filter: str) -> None:
     if filter == UNKNOWN:
         raise GpuError("invalid", "KeyError", filter, "binding")
-    value = getattr(lib, f"WGPUErrorFilter_{_FILTERS[filter]}")
+    value = getattr(lib, f"WGPUErrorFilter_{FILTERS[filter]}")
     _api.libf.wgpuDevicePushErrorScope(device._internal, value)
 
 

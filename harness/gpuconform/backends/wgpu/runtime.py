@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from gpuconform.backends.import_hooks import after_import
 from gpuconform.backends.wgpu import fast_types
 from gpuconform.backends.wgpu.pinning import NATIVE, Pinning, keep_to_backend
 from gpuconform.backends.wine import as_wine_device, wine_version
-from gpuconform.model.device import DeviceInfo, Source, Target
+from gpuconform.model.device import PCI_VENDORS, DeviceInfo, Source, Target
 
 if TYPE_CHECKING:
     from gpuconform.testing.gpu import Gpu
@@ -26,7 +26,6 @@ _NATIVE_NAMES = {
     "wgpu-metal": ("Metal", "Metal"),
     "wgpu-d3d12": ("DX12", "D3D12"),
 }
-_PCI_VENDORS = {0x1002: "AMD", 0x106B: "Apple", 0x10DE: "NVIDIA", 0x8086: "Intel"}
 
 
 class WgpuRuntime(Runtime):
@@ -41,6 +40,10 @@ class WgpuRuntime(Runtime):
         importlib.import_module(NATIVE)
         if "gpuconform.testing.gpu" in sys.modules:
             importlib.import_module("gpuconform.backends.wgpu.device")
+
+    def chores(self) -> Iterator[Callable[[], object]]:
+        if api := sys.modules.get(f"{NATIVE}._api"):
+            yield from fast_types.parsings(api)
 
     def list_devices(self) -> list[DeviceInfo]:
         devices = [_describe(adapter, index) for index, adapter in enumerate(self._adapters())]
@@ -91,11 +94,11 @@ class WgpuRuntime(Runtime):
 def _describe(adapter: Any, index: int) -> DeviceInfo:
     info = adapter.info
     name, description = info["device"], info["description"]
-    vendor = info["vendor"] or _PCI_VENDORS.get(info.get("vendor_id"), "")
+    vendor = info["vendor"] or PCI_VENDORS.get(info.get("vendor_id"), "")
     if info["backend_type"] == "D3D12":
         # wgpu has the driver's version as its vendor there, and Wine makes both of them up.
         description = wine_version() or description or info["vendor"]
-        vendor = "Wine" if wine_version() else _PCI_VENDORS.get(info.get("vendor_id"), "")
+        vendor = "Wine" if wine_version() else PCI_VENDORS.get(info.get("vendor_id"), "")
     # GL puts its own version first, as in "4.5 (Core Profile) Mesa 22.3.6".
     versions = re.findall(r"\d+(?:\.\d+)+", re.sub(r"\(.*?\)", "", description))
     versions = versions[-1:] if info["backend_type"] == "OpenGL" else versions

@@ -41,6 +41,7 @@ _SHARED: dict[str, Any] = {
     "api": "webgpu",
     "rule_prefixes": ("webgpu", "wgsl", "spirv"),
     "runtime": "gpuconform.backends.wgpu.runtime:WgpuRuntime",
+    "dialect": "gpuconform.backends.wgpu.script:WgpuDialect",
     "binding": "wgpu",
     "requirements": ("wgpu",),
     "driver_libraries": ("libvulkan", "libEGL", "libGLX"),

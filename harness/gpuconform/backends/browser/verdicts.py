@@ -1,0 +1,77 @@
+"""The lines that end a page's `test`, which returns what was wrong, or nothing."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from gpuconform.backends.browser import arrays
+from gpuconform.backends.browser.calls import Speller, inert
+from gpuconform.scripting.checks import wanted_errors
+from gpuconform.scripting.trace import (
+    Data,
+    NotRefused,
+    SameAsSeen,
+    Trace,
+    WrongError,
+    WrongResult,
+    WrongValues,
+)
+
+
+def verdict(trace: Trace, speller: Speller) -> list[str]:
+    """For a failure that is about errors, `error` has what the calls in question gave."""
+    last, v = trace.steps[-1], speller.value
+    match failure := trace.failure:
+        case WrongValues():
+            return _compare_values(trace, speller.names[failure.host], failure)
+        case WrongResult(step=step, expected=expected):
+            name, said = speller.names[step], v(f"expected {json.dumps(expected)}, got ")
+            return [f"if ({name} !== {v(expected)}) return {said} + JSON.stringify({name});"]
+        case SameAsSeen(results=results):
+            tests = [_is_same(trace, speller.names[step], seen) for step, seen in results.items()]
+            shown = ", ".join(
+                f"[...{speller.names[step]}.slice(0, 32)]"
+                if isinstance(seen, Data)
+                else speller.names[step]
+                for step, seen in results.items()
+            )
+            return [
+                f"if ({' && '.join(tests)})",
+                f"  return `expected what the rule demands, got ${{JSON.stringify([{shown}])}}`;",
+            ]
+        case NotRefused(accepted=accepted):
+            complaint = f"expected {wanted_errors(accepted)}, but the call was accepted"
+            return [f"if (!error) return {v(complaint)};"]
+        case WrongError(accepted=None):
+            return ["if (error) return `expected no error, got ${error}`;"]
+        case WrongError(accepted=tuple(accepted)) if last.error:
+            wanted = wanted_errors(accepted) if accepted else "another error or none"
+            complaint = v(f"expected {wanted}, got ")
+            return [f"if (error?.startsWith({v(last.error.code)})) return {complaint} + error;"]
+    return []
+
+
+def _compare_values(trace: Trace, name: str, failure: WrongValues) -> list[str]:
+    expected, dtype = failure.expected, failure.expected.dtype.name
+    step = failure.stride // expected.itemsize
+    stop = failure.start + (expected.size - 1) * failure.stride + expected.itemsize
+    is_whole = (failure.start, stop) == (0, trace.by_id()[failure.host].value)
+    seen = name if is_whole else f"{name}.slice({failure.start}, {stop})"
+    seen = seen if dtype == "uint8" else f"new {arrays.array_type(dtype)}({seen}.buffer)"
+    seen += f".filter((_, i) => i % {step} === 0)" * (step > 1) + ".sort()" * failure.any_order
+    wanted = Data(expected.nbytes, dtype, expected.tobytes())
+    return [
+        f"seen = {seen};",
+        f"expected = {arrays.spell(wanted, trace.seeds, dtype)};",
+        "at = expected.findIndex((value, i) => value !== seen[i]);",
+        "if (at >= 0) return `expected ${expected[at]}, got ${seen[at]}, at index ${at}`;",
+    ]
+
+
+def _is_same(trace: Trace, name: str, seen: Any) -> str:
+    if isinstance(seen, Data):
+        return f"{arrays.spell(seen, trace.seeds, 'uint8')}.every((byte, i) => byte === {name}[i])"
+    if isinstance(seen, list):
+        return f"JSON.stringify({name}) === JSON.stringify({inert(json.dumps(seen))})"
+    return f"{name} === {inert(json.dumps(seen))}"

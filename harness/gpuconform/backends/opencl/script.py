@@ -1,0 +1,222 @@
+"""Writes recorded OpenCL calls as a script: in pyopencl's words where those mean the same."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyopencl
+
+from gpuconform.backends.opencl import effects
+from gpuconform.backends.opencl.effects import DEVICE, DISTANCE, has_flag, is_blocking
+from gpuconform.backends.opencl.idioms import in_pyopencl
+from gpuconform.backends.opencl.marshal import constant
+from gpuconform.backends.opencl.recording import Recording, Stranger
+from gpuconform.backends.opencl.signatures import SIGNATURES
+from gpuconform.model.device import Target
+from gpuconform.scripting import sources
+from gpuconform.scripting.dialect import Effect, Style, Transfer
+from gpuconform.scripting.processes import PythonDialect
+from gpuconform.scripting.python import PythonWriter
+from gpuconform.scripting.recorder import Recorder
+from gpuconform.scripting.trace import HOST, Ref, Step, Trace, Unscriptable
+
+_FUNCTION = (
+    'ctypes.WinDLL("OpenCL.dll")[name]'
+    if sys.platform == "win32"
+    else "getattr(ctypes.CDLL(None), name, None) or ctypes.CDLL(cl._cl.__file__)[name]"
+)
+_HELPERS = {
+    "enqueue(": """
+def enqueue(name, *arguments):
+    call(name, *arguments, event := np.zeros(1, np.uintp))
+    return int(event[0])
+""",
+    "call(": f"""
+def call(name, *arguments, creates=False):  # pyopencl would check or rewrite the arguments
+    function = {_FUNCTION}
+    function.restype, error = ctypes.c_void_p if creates else ctypes.c_int32, np.int32([0])
+    values = [getattr(a, "int_ptr", getattr(a, "ctypes", a)) for a in (*arguments, error)]
+    result = function(*[ctypes.c_size_t(v) if isinstance(v, int) else v for v in values])
+    if status := int(error[0] if creates else result):
+        raise RuntimeError("CL_" + cl.status_code.to_string(status, "%d"))
+    return result
+""",
+}
+#: For a driver that leaves an output unset.
+_STRICT = """    if creates and error[0] == 1:
+        raise AssertionError("errcode_ret was not set")
+    if creates and not error[0] and not result:
+        raise AssertionError("success, and NULL")
+    if status"""
+_IMAGE_SIZES = ("width", "height", "depth", "array_size", "row_pitch", "slice_pitch")
+
+
+def _adapter_words(target: Target) -> list[str]:
+    """A CPU's name changes from one version of its driver to the next, so its type is used."""
+    name = re.sub(r"\s*\(.*", "", target.device.name)
+    return [target.device.driver, *[name] * (not target.is_cpu or name == "llvmpipe")]
+
+
+class OpenClWriter(PythonWriter):
+    imports = {"cl.": "import pyopencl as cl"}  # noqa: RUF012
+    helpers = _HELPERS
+    refusals = "RuntimeError"
+    nouns = {"mem": "buffer"}  # noqa: RUF012
+    lasting = frozenset({"mem", "mapping", "context", "queue"})
+    largest_size = ("max-mem-alloc-size", "device.max_mem_alloc_size")
+    driver_variables = ("OCL_ICD_VENDORS",)
+
+    def __init__(self, trace: Trace, style: Style, target: Target) -> None:
+        super().__init__(trace, style, target)
+        #: The steps that were written as calls of C. What they make is a plain number.
+        self._in_c: set[int] = set()
+        if any(step.error and step.error.code == "AssertionError" for step in trace.steps):
+            strict = _HELPERS["call("].replace("np.int32([0])", "np.int32([1])")
+            self.refusals = "RuntimeError, AssertionError"
+            self.helpers = {**_HELPERS, "call(": strict.replace("    if status", _STRICT, 1)}
+
+    def opening(self) -> list[str]:
+        words = _adapter_words(self.target)
+        kind = ["kind = cl.device_type.ALL if sys.argv[1:] else cl.device_type.CPU"] * (
+            len(words) < 2
+        )
+        each = f"p in cl.get_platforms() for a in p.get_devices({'kind' if kind else ''})"
+        return [*kind, *self.choosing("device", words, each, "repr(a)")]
+
+    def alias(self, step: Step) -> str | None:
+        return "device" if step.name == DEVICE else None
+
+    def ends(self, step: Step) -> bool:
+        return step.name.startswith(("clRelease", "clEnqueueUnmap"))
+
+    def copies_at_once(self, step: Step, host: int) -> bool:
+        return is_blocking(step) is not False and not has_flag(step, "USE_HOST_PTR")
+
+    def is_other_than(self, accepted: Sequence[str]) -> str:
+        if not accepted or not all(name.startswith("CL_") for name in accepted):
+            return ""
+        if len(accepted) == 1:
+            return f"str(error) != {self.value(accepted[0])}"
+        return f"str(error) not in {self.value(tuple(accepted))}"
+
+    def closing(self) -> list[str]:
+        commands = [step for step in self.trace.steps if step.name.startswith("clEnqueue")]
+        last = self.trace.steps[-1]
+        if not commands or last.may_fail or is_blocking(last) or last.name == "clFinish":
+            return []
+        gates = {Ref(step.id) for step in self.trace.steps if step.name == "clCreateUserEvent"}
+        gates -= {s.args[0] for s in self.trace.steps[:-1] if s.name == "clSetUserEventStatus"}
+        queue = commands[-1].args[0]
+        if gates or not isinstance(queue, Ref) or self.ends(self.users[queue.step][-1]):
+            return []  # it would never end, or there is no queue to wait for
+        return [self.call(Step(-1, "clFinish", None, {0: queue}))]
+
+    def call(self, step: Step) -> str:
+        if step.name == DISTANCE:
+            places = step.args.values()
+            return " - ".join(
+                self.value(it) + ".ctypes.data" * (not self._is_number(it)) for it in places
+            )
+        if not self._needs_c(step) and (text := in_pyopencl(self, step)):
+            return text
+        self._in_c.add(step.id)
+        signature = SIGNATURES[step.name]
+        words = list(map(self._c_argument, signature.parameters, step.args.values()))
+        if step.name == "memmove":
+            addresses = [
+                w if self._is_number(v) else f"{w}.ctypes"
+                for w, v in zip(words, step.args.values(), strict=True)
+            ]
+            return f"ctypes.memmove({', '.join(addresses)})"
+        wants_event = step.makes == "event" and not signature.creates and step.id in self.names
+        words += ["None"] * ("event" in signature.parameters and not wants_event)
+        words += ["creates=True"] * bool(signature.creates)
+        return f'{"enqueue" if wants_event else "call"}("{step.name}", {", ".join(words)})'
+
+    def constant(self, family: str, value: Any) -> str:
+        """By name, where pyopencl has names for all of it."""
+        number, names = constant(family, value), vars(getattr(pyopencl, family))
+        known = {bit: name for name, bit in names.items() if name.isupper() and type(bit) is int}
+        if family.endswith(("_flags", "_properties")):
+            bits = [1 << shift for shift in range(64) if number >> shift & 1]
+            named = [f"cl.{family}.{known[bit]}" if bit in known else hex(bit) for bit in bits]
+            return " | ".join(named) or "0"
+        return f"cl.{family}.{known[number]}" if number in known else hex(number)
+
+    def _needs_c(self, step: Step) -> bool:
+        """pyopencl could turn a call that ought to be refused into another."""
+        builds = [user for user in self.users[step.id] if user.name == "clBuildProgram"]
+        if step.makes == "program" and (len(builds) != 1 or self._needs_c(builds[0])):
+            return True
+        opens = step.makes in ("context", "queue")
+        doubtful = step.may_fail or step.error is not None or (self.style.literal and not opens)
+        return doubtful or any(ref.step in self._in_c for ref in step.refs())
+
+    def _is_number(self, value: Any) -> bool:
+        return not isinstance(value, Ref) or value.step in self._in_c
+
+    def _address(self, value: Any) -> str:
+        if isinstance(value, Stranger):
+            raise Unscriptable(f"it uses a {value.kind} that no call of the case returned")
+        text = "0" if value is None else self.value(value)
+        return text if self._is_number(value) else f"{text}.int_ptr"
+
+    def _c_argument(self, kind: str, value: Any) -> str:
+        kind, _, family = kind.partition(":")
+        if family:
+            return self.constant(family, value)
+        if value is None or isinstance(value, Stranger):
+            return "None" if value is None else self._address(value)
+        match kind:
+            case "handles":
+                return f"np.uintp([{', '.join(map(self._address, value)) or 0}])"
+            case "sizes":
+                return f"np.uintp({self.value([*value] or [0])})"
+            case "value" if self.steps[value.step].makes != HOST:
+                return f"np.uintp([{self._address(value)}])"
+            case "text":
+                return f"{self.value(value)}.encode()"
+            case "texts":
+                texts = ", ".join(f"{self.source(text)}.encode()" for text in value)
+                return f"(ctypes.c_char_p * {len(value)})({texts})"
+            case "format":
+                order, channels = map(self.constant, ("channel_order", "channel_type"), value)
+                return f"np.uint32([{order}, {channels}])"
+            case "description":
+                levels = value.get("num_mip_levels", 0) | value.get("num_samples", 0) << 32
+                sizes = map(self.value, [*(value.get(name, 0) for name in _IMAGE_SIZES), levels])
+                fields = [self.constant("mem_object_type", value.get("type", 0)), *sizes]
+                return f"np.uintp([{', '.join([*fields, self._address(value.get('buffer'))])}])"
+        return self.value(value)
+
+
+class OpenClDialect(PythonDialect):
+    writer = OpenClWriter
+
+    def adapter_words(self) -> list[str]:
+        return _adapter_words(self.target)
+
+    def record(self, recorder: Recorder) -> None:
+        Recording(recorder)
+
+    def effects(self, trace: Trace) -> dict[int, Effect]:
+        return effects.effects_of(trace)
+
+    def transfers(self, trace: Trace) -> list[Transfer] | None:
+        return effects.transfers_of(trace)
+
+    def simplified(self, trace: Trace) -> list[Trace]:
+        def trimmed(program: Step) -> Step:
+            users = [step for step in trace.steps if step.args.get(0) == Ref(program.id)]
+            kernels = [step.args[1] for step in users if step.name == "clCreateKernel"]
+            if not kernels or any(step.may_fail or step.error for step in users):
+                return program
+            texts = [sources.trimmed(text, kernels) for text in program.args[2]]
+            return replace(program, args={**program.args, 2: texts})
+
+        steps = (trimmed(step) if step.makes == "program" else step for step in trace.steps)
+        return [replace(trace, steps=tuple(steps))]
