@@ -142,7 +142,8 @@ def test_a_failure_keeps_its_own_status_and_words_when_rerun_alone(run_suite):
         def test_last(): pass
     """
     run = run_suite({"test_it.py": source})
-    assert list(run.statuses().values()) == ["pass", "fail", "crash"]
+    assert list(run.statuses().values()) == ["pass", "fail", "pass", "crash"]
+    assert "in context" in run["<exit>"]["message"]
     assert "the driver gave 41" in run["test_read"]["message"]
 
 

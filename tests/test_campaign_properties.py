@@ -56,7 +56,8 @@ class World:
                 return
             if order.stop_on_failure and status.went_wrong:
                 break
-        at_exit = order.clean_exit and any(self.cases[name].kills_exit for name in ran)
+        called = [] if order.fixtures_only else ran
+        at_exit = order.clean_exit and any(self.cases[name].kills_exit for name in called)
         if at_exit or (order.linger and fuses):
             yield Aftermath(Result(adapter="", case="<exit>", status=Status.CRASH))
 

@@ -3,12 +3,14 @@
 import json
 import shutil
 import subprocess
+from ctypes.util import find_library
 
 import pytest
 
 import helpers
+from gpuconform.backends.manifests import vulkan_sources
 from gpuconform.catalog.installed import installed_drivers
-from gpuconform.model.device import DeviceInfo, Source
+from gpuconform.model.device import DeviceInfo, InstalledDriver, Source
 from gpuconform.model.names import adapter_matches
 from gpuconform.runner.naming import Probed, name_adapters
 
@@ -55,7 +57,9 @@ def test_a_selected_driver_that_dies_makes_the_run_incomplete(run_suite, pocl, b
     only_pocl = ("--adapter", "opencl/pocl", "--timeout", "8")
     run = run_suite(files, "--adapter", "opencl/dies", *only_pocl, **options)
     assert (run["<discover>"]["status"], run.returncode) == ("crash", 3)
-    assert run_suite(files, *only_pocl, **options).returncode == 0
+    assert "did not wait" not in run.text  # the one that hangs might have been opencl/dies
+    run = run_suite(files, "--adapter", "opencl/pocl", "--timeout", "900", **options)
+    assert run.returncode == 0 and "opencl/hangs/- was slow to answer" in run.text
 
 
 def test_usable_adapters_have_versions_limits_and_features(adapters, lavapipe, pocl):
@@ -84,6 +88,43 @@ def test_ids_hold_across_driver_upgrades_and_number_identical_cards():
         "wgpu-gl/mesa/radeon-rx-6800": "",
         "wgpu-vulkan/acme-driver/acme-rocket": "",
     }
+
+
+def test_nvidia_s_gl_row_is_not_told_to_install_another_driver():
+    device = DeviceInfo("NVIDIA H200/PCIe/SSE2", "NVIDIA 3.3.0", "580.178", False)
+    row = Probed(Source("wgpu-gl", "10_nvidia.json"), device, "Parent device is lost")
+    (finding,) = name_adapters([row])
+    assert finding.record.id == "wgpu-gl/nvidia/h200"
+    assert finding.record.advice.startswith("nothing to install")
+
+
+@pytest.mark.parametrize(
+    ("select", "disable", "left"),
+    [("", "", "a b c"), ("A*,*c.json", "", "a c"), ("", "*b*", "a c"), ("b.json", "*", "b")],
+)
+def test_the_vulkan_loader_s_filters_narrow_only_the_system(tmp_path, select, disable, left):
+    helpers.write_files(tmp_path, {f"system/{name}.json": "" for name in "abc"})
+    environ = {
+        "VK_DRIVER_FILES": str(tmp_path / "system"),
+        "VK_LOADER_DRIVERS_SELECT": select,
+        "VK_LOADER_DRIVERS_DISABLE": disable,
+    }
+    installed = InstalledDriver("own", "1", "wgpu-vulkan", str(tmp_path / "own.json"))
+    sources = vulkan_sources("wgpu-vulkan", environ, [installed])
+    assert [source.name.removesuffix(".json") for source in sources] == [*left.split(), "own"]
+    sources[-1].apply_to(environ)
+    assert environ.keys() == {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"}
+
+
+def test_another_opencl_loader_is_told_the_driver_in_khronos_s_way_too(run_suite, pocl):
+    helpers.require(find_library("OpenCL"), "the system's OpenCL loader")
+    source = """
+        import os
+        def test_it(gpu):
+            assert os.environ["OCL_ICD_FILENAMES"] == os.environ["OCL_ICD_VENDORS"]
+    """
+    env = {"LD_PRELOAD": find_library("OpenCL")}
+    assert run_suite({"test_it.py": source}, adapter=pocl, env=env).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import random
 import shutil
 
 import pytest
@@ -10,10 +12,12 @@ from hypothesis import strategies as st
 
 import helpers
 from gpuconform.catalog.known import read_known_issues, version_satisfies
+from gpuconform.cli.main import main
 from gpuconform.model import messages
 from gpuconform.model.exits import CommandError
+from gpuconform.results import journal
 from gpuconform.results.run import load_run
-from gpuconform.runner.channel import MessageParser
+from gpuconform.runner.channel import MAX_MESSAGE_BYTES, MessageParser
 from gpuconform.runner.output import Output
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -120,6 +124,89 @@ def test_damage_raises_nothing_but_a_clear_error(tmp_path_factory, sample, read,
     path.write_bytes(data)
     with contextlib.suppress(CommandError):
         assert read(path) is not None
+
+
+ENTRY = "[[known]]\ncases = ['a']\n"
+#: Without its limit, each would take minutes or end in a traceback.
+EXTREMES = {
+    "dotted key": ("\na" + ".a" * 300_000 + " = 1", "k:2: a key has more than the limit"),
+    "dotted table": ("[a" + ' . "a"' * 300_000 + "]", "k:1: a key has more than the limit"),
+    "nesting": ("a = " + "[{a=" * 100_000, "nested too deeply"),
+    "long key": (ENTRY + "k" * 2_000_000 + " = 1", "unknown key 'k{60}'"),
+    "huge number": (ENTRY + "status = 0x" + "f" * 100_000, "k:3: 'status' must be"),
+    "blank range": (
+        f"{ENTRY}status='fail'\nversions.a='{' ' * 999_999}x'",
+        "k:4: .* not a version",
+    ),
+    "size": ("#" * (9 << 20), "limit of 8 MiB"),
+}
+
+
+@pytest.mark.parametrize(("text", "cause"), EXTREMES.values(), ids=EXTREMES)
+def test_extreme_known_issues_are_refused_in_one_short_line(tmp_path, text, cause):
+    (tmp_path / "k").write_text(text)
+    with pytest.raises(CommandError, match=cause) as refusal:
+        read_known_issues(tmp_path / "k")
+    assert len(str(refusal.value)) < 500
+
+
+def test_an_endless_line_of_a_journal_is_refused_at_the_limit(tmp_path):
+    with (tmp_path / "j").open("wb") as file:
+        file.truncate(journal.MAX_LINE_BYTES * 8)
+    with pytest.raises(CommandError, match="j:1: longer than the limit of 256 MiB"):
+        load_run(tmp_path / "j")
+
+
+ODD_VALUES = [
+    *(None, True, -1, 0, 77, 10**400, 1e308, -1e308, float("nan"), float("inf")),
+    *("", "\0\x1b\ud800", "<exit>", "1/0", "notrun", "poison", "9999-12-31T23:59:59-23:00"),
+    *([], [""], ["nobody"], [{}], {}, {"run": {}}, {"merged": 1}, {"": 10**400}),
+    json.loads("[" * 300 + "]" * 300),
+]
+
+
+def mutated(value, dice):
+    """The value with one part of it dropped, doubled or replaced."""
+    if not value or not isinstance(value, list | dict) or dice.random() < 0.1:
+        return dice.choice(ODD_VALUES)
+    key = dice.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    value = value.copy()
+    if dice.random() < 0.15:
+        dropped = value.pop(key)
+        if isinstance(value, list):
+            value += [dropped] * dice.choice([0, 2])
+    else:
+        value[key] = mutated(value[key], dice)
+    return value
+
+
+def test_every_command_survives_a_journal_of_odd_values(tmp_path, capsys):
+    """Damage to the bytes is nearly always refused at once, and so never reaches the commands."""
+    records, statuses = list(map(json.loads, JOURNAL.read_text().splitlines())), set()
+    records[0]["settings"] = {"run": {"paths": ["no such suite"]}}
+    for seed in range(int(os.environ.get("GPUCONFORM_TEST_FUZZ_SEEDS", 120))):
+        dice, odd, folder = random.Random(seed), list(records), tmp_path / str(seed)
+        for at in dice.sample(range(len(odd)), 2):
+            odd[at] = mutated(odd[at], dice)
+        helpers.write_files(folder, {"results.jsonl": "\n".join(map(json.dumps, odd))})
+        for command in (
+            ["report", folder, "--format", dice.choice(["markdown", "csv"]), "--out", folder / "r"],
+            ["diff", JOURNAL, folder],
+            ["merge", folder, "--out", folder / "merged"],
+            ["expect", "update", folder, "--file", folder / "known.toml"],
+            ["resume", folder],
+        ):
+            statuses.add(main(list(map(str, command))))
+            assert 4 not in statuses, (seed, command[0], capsys.readouterr().err)
+        shutil.rmtree(folder)
+    assert {0, 1, 2} <= statuses
+
+
+def test_the_channel_drops_what_is_too_deep_or_too_long_and_goes_on():
+    parser, start = MessageParser("TOKEN"), b"\n\x1eTOKEN"
+    chunks = [start + b'["began","a",[],' + b"[" * 500_000, start + b'["began","']
+    chunks += [b"a" * (MAX_MESSAGE_BYTES // 4)] * 5 + [b'"]', start + b'["done"]\n']
+    assert [message for chunk in chunks for message in parser.feed(chunk)] == [messages.Done()]
 
 
 def in_chunks(data, size):

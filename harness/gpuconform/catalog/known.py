@@ -24,7 +24,7 @@ _LISTS = ("cases", "adapters", "envs", "subcases")
 _STATUSES = [status.value for status in Status if status.went_wrong]
 
 _NUMBERS = r"\d{1,20}(?:\.\d{1,20})*"
-_CLAUSE = re.compile(rf"\s*(<=|>=|==|!=|<|>|=|)\s*({_NUMBERS})(?:\.\*)?\s*")
+_CLAUSE = re.compile(rf"\s*+(<=|>=|==|!=|<|>|=|)\s*+({_NUMBERS})(?:\.\*)?\s*")
 _OPERATORS: dict[str, Callable[[list[int], list[int]], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -75,7 +75,8 @@ def read_known_issues(path: Path, shown_as: str | None = None) -> list[KnownIssu
     for name, value in file.data.items():
         where = f"{path}:{file.line_of(name)}"
         if name.lower() not in _TABLES:
-            raise CommandError(f"{where}: unknown key {name!r}; each entry starts with [[known]]")
+            cause = f"unknown key {name[:60]!r}; each entry starts with [[known]]"
+            raise CommandError(f"{where}: {cause}")
         if name.lower() == "known":
             if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
                 raise CommandError(f"{where}: each entry starts with [[known]], in double brackets")
@@ -97,14 +98,14 @@ def _read_entry(file: TomlFile, line: int, entry: dict[str, Any], origin: str) -
     for written, value in entry.items():
         key = written.lower()
         if key not in _KEYS:
-            raise refuse(written, f"unknown key {written!r}. {near_matches(key, _KEYS)}")
+            raise refuse(written, f"unknown key {written[:60]!r}. {near_matches(key[:60], _KEYS)}")
         if key in fields:
             raise refuse(written, f"{key!r} is set twice")
         fields[key] = [value] if key in _LISTS and isinstance(value, str) else value
     for key in ("cases", "status"):
         if not fields.get(key):
             raise refuse("", f"the entry has no {key!r}")
-    fields["status"] = str(fields["status"]).strip().lower()
+    fields["status"] = isinstance(fields["status"], str) and fields["status"].strip().lower()
     if fields["status"] not in _STATUSES:
         raise refuse("status", f"'status' must be one of {', '.join(_STATUSES)}")
     if fields.get("adapters") == []:
@@ -118,5 +119,6 @@ def _read_entry(file: TomlFile, line: int, entry: dict[str, Any], origin: str) -
     issue.versions = {layer.lower(): specifier for layer, specifier in issue.versions.items()}
     for specifier in issue.versions.values():
         if not all(_CLAUSE.fullmatch(clause) for clause in specifier.split(",")):
-            raise refuse("versions", f"{specifier!r} is not a version range such as '>=22.3, <26'")
+            cause = f"{specifier[:60]!r} is not a version range such as '>=22.3, <26'"
+            raise refuse("versions", cause)
     return issue

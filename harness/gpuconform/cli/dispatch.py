@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import errno
+import contextlib
 import importlib
 import io
 import keyword
@@ -12,7 +12,7 @@ import sys
 from collections.abc import Mapping
 from typing import NoReturn
 
-from gpuconform.model.exits import CommandError, Exit
+from gpuconform.model.exits import CommandError, Exit, is_disk_full
 from gpuconform.model.names import near_matches
 
 
@@ -40,8 +40,10 @@ def dispatch(command: str, arguments: list[str], commands: Mapping[str, str]) ->
     except BrokenPipeError:
         return Exit.INCOMPLETE
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            return _fail(f"the disk is full: {error}", Exit.INCOMPLETE)
+        if is_disk_full(error):
+            where = f"no room for {error.filename}" if error.filename else error.strerror
+            parts = [f"the disk is full: {where}", *getattr(error, "__notes__", [])]
+            return _fail("; ".join(parts), Exit.INCOMPLETE)
         if error.filename is not None:
             return _fail(f"{error.filename}: {error.strerror}", Exit.BAD_INPUT)
         return _internal_error()
@@ -78,7 +80,8 @@ def _prepare_streams() -> None:
 
 
 def _fail(message: str, status: Exit) -> int:
-    print(f"gpuconform: {message}", file=sys.stderr)
+    with contextlib.suppress(OSError):  # a log on the disk that is full
+        print(f"gpuconform: {message}", file=sys.stderr, flush=True)
     return status
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import argparse
 import json
-import signal
-from typing import NoReturn
 
 from gpuconform.catalog.installed import drivers_folder
+from gpuconform.cli.signals import ended_by_sigterm
 from gpuconform.install import drivers
 from gpuconform.install.progress import shown_progress
 from gpuconform.install.recipes import all_recipes, parse_request
-from gpuconform.model.exits import CommandError, Exit
+from gpuconform.model.exits import Exit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,22 +32,10 @@ def main(options: argparse.Namespace) -> int:
         return Exit.OK
     requests = dict.fromkeys(parse_request(text) for text in options.drivers)
     change = drivers.install_driver if options.action == "install" else drivers.remove_driver
-    signal.signal(signal.SIGTERM, _terminate)
-    try:
-        with shown_progress() as progress:
-            for name, version in requests:
-                change(name, version, progress)
-    except _Terminated:
-        raise CommandError("terminated", Exit.TERMINATED) from None
+    with ended_by_sigterm(), shown_progress() as progress:
+        for name, version in requests:
+            change(name, version, progress)
     return Exit.OK
-
-
-class _Terminated(KeyboardInterrupt):
-    """asyncio would swallow an ordinary exception that a signal raised inside a callback."""
-
-
-def _terminate(*_: object) -> NoReturn:
-    raise _Terminated
 
 
 def _list(options: argparse.Namespace) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import threading
 from collections.abc import Iterator, Sequence
 
 from gpuconform.catalog.known import is_builtin
-from gpuconform.model.exits import Exit
+from gpuconform.model.exits import Exit, is_disk_full
+from gpuconform.model.names import EXPLORE_PREFIX
 from gpuconform.model.records import KnownIssue
 from gpuconform.report import terminal
 from gpuconform.report.progress import say
@@ -31,6 +33,16 @@ def load_writers_meanwhile() -> None:
     timer = threading.Timer(0.5, importlib.import_module, [_WRITERS])
     timer.daemon = True
     timer.start()
+
+
+@contextlib.contextmanager
+def advising_resume(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if is_disk_full(error) and run.headers and "run" in run.headers[0].settings:
+            error.add_note(f"once there is room, 'gpuconform resume {run.folder}' goes on")
+        raise
 
 
 def finish_run(run: Run, settings: Settings, issues: Sequence[KnownIssue], status: Exit) -> Exit:
@@ -61,6 +73,7 @@ def _unused(run: Run, settings: Settings, issues: Sequence[KnownIssue]) -> Itera
             judge = Judge([i for i in issues if is_builtin(i)], run.adapters[column])
             applying |= {issue.origin: issue for issue in judge.issues if results}
             used |= {issue.origin for case in results for issue in judge.issues_for(case)}
+        used |= {i.origin for i in issues if i.cases[0].startswith(EXPLORE_PREFIX)}
         # One for any adapter may name only the cases of an API that is not here.
         yield from (i for i in applying.values() if i.origin not in used and _names_its_backends(i))
 

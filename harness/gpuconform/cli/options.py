@@ -45,6 +45,34 @@ def word(text: str) -> str:
     return text
 
 
+def add_repeated(
+    parser: argparse._ActionsContainer, flag: str, dest: str, value: str, text: str
+) -> None:
+    parser.add_argument(
+        flag, dest=dest, metavar=value, type=word, action="append", default=[], help=text
+    )
+
+
+def add_adapters(parser: argparse._ActionsContainer) -> None:
+    add_repeated(parser, "--adapter", "adapters", "PATTERN", "such as opencl/pocl, or '*/nvidia'")
+
+
+def add_env(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--env", default="", metavar="NAME", help="names this system in the results"
+    )
+
+
+def add_known_issues(parser: argparse._ActionsContainer) -> None:
+    add_repeated(parser, "--expect", "expect", "FILE", "a file of known issues")
+    parser.add_argument(
+        "--no-builtin-expect",
+        dest="builtin_expect",
+        action="store_false",
+        help="ignore the known issues that come with gpuconform",
+    )
+
+
 def add_timeout(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--timeout",

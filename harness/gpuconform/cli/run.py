@@ -11,10 +11,10 @@ from pathlib import Path
 
 from gpuconform.catalog.known import load_known_issues
 from gpuconform.cli import options as shared
-from gpuconform.cli.finish import finish_run, load_writers_meanwhile
+from gpuconform.cli.finish import advising_resume, finish_run, load_writers_meanwhile
 from gpuconform.model.exits import CommandError
 from gpuconform.report.progress import shown_progress
-from gpuconform.results.folder import claim_folder, locked, new_dated_folder
+from gpuconform.results.folder import claimed, new_dated_folder
 from gpuconform.results.run import Run
 from gpuconform.runner import sitting
 from gpuconform.runner.settings import Settings
@@ -22,21 +22,14 @@ from gpuconform.runner.suite import session_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    def repeated(
-        group: argparse._ArgumentGroup, flag: str, dest: str, value: str, text: str
-    ) -> None:
-        group.add_argument(
-            flag, dest=dest, metavar=value, type=shared.word, action="append", default=[], help=text
-        )
-
     parser.set_defaults(pytest_args=[])
     parser.add_argument("paths", nargs="*", type=shared.word, metavar="PATH", help="a pytest suite")
 
     what = parser.add_argument_group("what to run")
-    repeated(what, "--adapter", "adapters", "PATTERN", "such as opencl/pocl, or '*/nvidia'")
-    repeated(what, "--suite", "suites", "NAME", "a built-in suite")
+    shared.add_adapters(what)
+    shared.add_repeated(what, "--suite", "suites", "NAME", "a built-in suite")
     what.add_argument("-k", dest="keyword", metavar="EXPR", help="select cases as pytest's -k does")
-    repeated(what, "--case", "cases", "ID", "a case, or all of a function or a file")
+    shared.add_repeated(what, "--case", "cases", "ID", "a case, or all of a function or a file")
     what.add_argument("--subcase", metavar="ID", type=shared.word, help="only this subcase")
     what.add_argument("--shard", type=shared.shard, metavar="I/N", help="part I of N, from 1")
     what.add_argument("--hazardous", action="store_true", help="risk hanging a real GPU")
@@ -54,20 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="bounds confirming and blaming, on each adapter",
     )
     how.add_argument("--maxfail", type=shared.count, metavar="N", help="stop after N new results")
-    how.add_argument("--env", default="", metavar="NAME", help="names this system in the results")
+    shared.add_env(how)
     shared.add_python(how)
-    repeated(how, "--host", "hosts", "SSH", "run on this machine instead, through ssh")
+    shared.add_repeated(how, "--host", "hosts", "SSH", "run on this machine instead, through ssh")
     how.add_argument("--sync", action="store_true", help="put each start on the disk first")
     how.add_argument("--spawn", action="store_true", help="start each worker afresh; never fork")
 
     verdict = parser.add_argument_group("what is expected")
-    repeated(verdict, "--expect", "expect", "FILE", "a file of known issues")
-    verdict.add_argument(
-        "--no-builtin-expect",
-        dest="builtin_expect",
-        action="store_false",
-        help="ignore the known issues that come with gpuconform",
-    )
+    shared.add_known_issues(verdict)
     verdict.add_argument("--strict", action="store_true", help="known, fixed and flaky fail too")
 
 
@@ -84,20 +71,21 @@ def main(options: argparse.Namespace) -> int:
     job = None if options.hosts else session_job(settings)
     made_folder = options.out is None or not os.path.exists(options.out)
     folder = new_dated_folder() if options.out is None else Path(options.out)
-    run, refusal = Run(folder), None
-    with locked(claim_folder(folder)), shown_progress() as progress:
+    run = Run(folder)
+    header = sitting.run_header(settings, options.command_line)
+    with claimed(folder), advising_resume(run):
         load_writers_meanwhile()
-        header = sitting.run_header(settings, options.command_line)
         try:
-            if job is None:
-                from gpuconform.runner.hosts import run_on_hosts
+            with shown_progress() as progress:
+                if job is None:
+                    from gpuconform.runner.hosts import run_on_hosts
 
-                status = run_on_hosts(run, header, settings, options.hosts, progress)
-            else:
-                status = sitting.sit(run, header, settings, job, issues, progress)
+                    status = run_on_hosts(run, header, settings, options.hosts, progress)
+                else:
+                    status = sitting.sit(run, header, settings, job, issues, progress)
         except CommandError as error:
             refusal = error
-    if refusal:
-        sitting.discard_if_unstarted(run, folder, made_folder=made_folder)
-        raise refusal
-    return finish_run(run, settings, issues, status)
+        else:
+            return finish_run(run, settings, issues, status)
+    sitting.discard_if_unstarted(run, folder, made_folder=made_folder)
+    raise refusal

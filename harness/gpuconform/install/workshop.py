@@ -16,6 +16,8 @@ from gpuconform.catalog.locate import home_folder
 from gpuconform.model.exits import CommandError
 from gpuconform.results.folder import locked
 
+WAITING = "waiting for another gpuconform that is changing the installed drivers"
+
 
 @contextlib.contextmanager
 def workshop(waiting: Callable[[], None]) -> Iterator[Path]:

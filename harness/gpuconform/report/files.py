@@ -10,6 +10,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Those of a writer that was killed. The caller knows that no other is at work."""
+    for path in folder.glob(f".{'[0-9a-f]' * 12}.partial"):
+        path.unlink(missing_ok=True)
+
+
 def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
     if path.is_dir():
         raise IsADirectoryError(

@@ -39,22 +39,22 @@ def write_markdown(runs: Sequence[Run], path: Path) -> None:
     write_atomically(path, (f"{line}\n".encode() for line in lines))
 
 
-def _text(text: str, limit: int = 400) -> str:
+def as_text(text: str, limit: int = 400) -> str:
     line = _SPECIAL.sub(lambda m: _ENTITIES.get(m[0], f"\\{m[0]}"), one_line(text, limit))
     return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", line)  # which would start a list
 
 
-def _code(text: str, limit: int = 400) -> str:
+def as_code(text: str, limit: int = 400) -> str:
     """GitHub makes no mention, emoji or issue link of what is in a code element."""
-    return f"<code>{_text(text, limit)}</code>" if text.strip() else ""
+    return f"<code>{as_text(text, limit)}</code>" if text.strip() else ""
 
 
-def _row(cells: Iterable[str]) -> str:
+def table_row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _head(*cells: str) -> list[str]:
-    return [_row(cells), _row("---" for _ in cells)]
+def table_head(*cells: str) -> list[str]:
+    return [table_row(cells), table_row("---" for _ in cells)]
 
 
 def _section(
@@ -76,24 +76,24 @@ def _document(matrix: Matrix) -> Iterator[str]:
     total = matrix.tally.total
     yield f"## gpuconform: {matrix.headline}"
     yield from ("", f"{describe(total) or 'No results'}. Started {matrix.latest.label}.")
-    problems = (f"> - {_text(problem)}" for problem in matrix.problems)
+    problems = (f"> - {as_text(problem)}" for problem in matrix.problems)
     yield from _section(["> [!WARNING]"], problems, len(matrix.problems))
     yield from _grid(matrix)
     new = map(_failure, matrix.of_kind(Kind.NEW))
     yield from _section(["### New failures", ""], new, total[Kind.NEW], _NEW)
     for kind, title in ((Kind.FIXED, "Fixed"), (Kind.FLAKY, "Flaky")):
-        lines = (f"- {_key(r)} {_text(reason(r) or gist(r))}" for r in matrix.of_kind(kind))
+        lines = (f"- {_key(r)} {as_text(reason(r) or gist(r))}" for r in matrix.of_kind(kind))
         yield from _section([f"### {title}", ""], lines, total[kind])
     yield from _defects(matrix)
     yield from _adapters(matrix)
-    notes = (f"- {_text(note)}" for note in matrix.notes)
+    notes = (f"- {as_text(note)}" for note in matrix.notes)
     yield from _section(["### Notes", ""], notes, len(matrix.notes))
 
 
 def _cell(counts: Mapping[Kind, int] | None) -> str:
     if not counts:
         return "n/a"
-    parts = {k: f"{_text(SYMBOLS[k])} {counts[k]:,} {k}" for k in Kind if counts.get(k)}
+    parts = {k: f"{as_text(SYMBOLS[k])} {counts[k]:,} {k}" for k in Kind if counts.get(k)}
     return "<br>".join(f"**{part}**" if k is Kind.NEW else part for k, part in parts.items())
 
 
@@ -101,10 +101,10 @@ def _grid(matrix: Matrix) -> Iterator[str]:
     counted = matrix.tally
     columns = counted.columns[:_MAX_COLUMNS]
     suites = counted.suites_for_a_short_table()
-    head = _head("Suite", *(_code(str(column), 150) for column in columns))
-    head.append(_row(["**All**", *(_cell(counted.by_column[column]) for column in columns)]))
+    head = table_head("Suite", *(as_code(str(column), 150) for column in columns))
+    head.append(table_row(["**All**", *(_cell(counted.by_column[column]) for column in columns)]))
     rows = (
-        _row([_code(suite), *(_cell(counted.cells.get((suite, c))) for c in columns)])
+        table_row([as_code(suite), *(_cell(counted.cells.get((suite, c))) for c in columns)])
         for suite in suites
     )
     yield from _section(head, rows, len(suites), _MATRIX)
@@ -113,16 +113,16 @@ def _grid(matrix: Matrix) -> Iterator[str]:
 
 
 def _key(result: Result) -> str:
-    return f"{_code(result.case)} on {_code(str(result.column))}"
+    return f"{as_code(result.case)} on {as_code(str(result.column))}"
 
 
 def _failure(result: Result) -> str:
     doubt = " (not confirmed)" if result.confirmed is False or result.provisional else ""
-    lines = [f"- **{result.status}**{doubt} {_key(result)}", _code(gist(result))]
+    lines = [f"- **{result.status}**{doubt} {_key(result)}", as_code(gist(result))]
     if result.victims:
-        lines.append(f"Victims: {_code(', '.join(result.victims))}")
+        lines.append(f"Victims: {as_code(', '.join(result.victims))}")
     if result.rerun:
-        lines.append(f"Rerun: {_code(result.rerun, 4000)}")
+        lines.append(f"Rerun: {as_code(result.rerun, 4000)}")
     return "<br>".join(line for line in lines if line)
 
 
@@ -132,25 +132,25 @@ def _defects(matrix: Matrix) -> Iterator[str]:
         for name, issue in {defect_name(issue): issue for issue in issues_of(result)}.items():
             found.setdefault(name, (issue, Counter()))[1][result.column] += 1
     rows = (
-        _row(
+        table_row(
             [
-                _text(issue.why or name),
-                _code(issue.rule),
-                "<br>".join(f"{_code(str(column))} ({n:,})" for column, n in where.items()),
+                as_text(issue.why or name),
+                as_code(issue.rule),
+                "<br>".join(f"{as_code(str(column))} ({n:,})" for column, n in where.items()),
                 _upstream(issue.upstream),
             ]
         )
         for name, (issue, where) in found.items()
     )
-    head = ["### Known defects", "", *_head("Defect", "Rule", "Adapters (cases)", "Upstream")]
+    head = ["### Known defects", "", *table_head("Defect", "Rule", "Adapters (cases)", "Upstream")]
     return _section(head, rows, len(found), 2 * _OTHER)
 
 
 def _upstream(reference: str) -> str:
     url = upstream_url(reference)
     if url is None:
-        return _code(reference)
-    label = _text(reference).replace("[", "\\[").replace("]", "\\]")
+        return as_code(reference)
+    label = as_text(reference).replace("[", "\\[").replace("]", "\\]")
     return f"[{label}]({quote(url, safe=':/?#&=%')})"
 
 
@@ -160,12 +160,12 @@ def _adapters(matrix: Matrix) -> Iterator[str]:
     for adapter in adapters:
         layers = {"driver": adapter.driver_version, **adapter.versions}
         versions = ", ".join(f"{layer} {version}" for layer, version in layers.items() if version)
-        remarks = [_text(note) for note in adapter.notes]
+        remarks = [as_text(note) for note in adapter.notes]
         if not adapter.usable:
-            remarks = ["**Unusable:**", _text(adapter.reason or ""), _text(adapter.advice)]
+            remarks = ["**Unusable:**", as_text(adapter.reason or ""), as_text(adapter.advice)]
         elif adapter.column not in matrix.results:
             remarks = ["Not tested."]
-        cells = _code(str(adapter.column)), _text(adapter.device or ""), _text(versions)
-        rows.append(_row([*cells, " ".join(remarks)]))
-    head = ["### Adapters", "", *_head("Adapter", "Device", "Versions", "Remarks")]
+        cells = as_code(str(adapter.column)), as_text(adapter.device or ""), as_text(versions)
+        rows.append(table_row([*cells, " ".join(remarks)]))
+    head = ["### Adapters", "", *table_head("Adapter", "Device", "Versions", "Remarks")]
     return _section(head, rows, len(rows))

@@ -15,19 +15,24 @@ from gpuconform.results.journal import JOURNAL_NAME
 DEFAULT_PARENT = "gpuconform-results"
 
 
-def claim_folder(folder: Path) -> Path:
-    """Make the folder with an empty journal, and return the journal. Of two claims one wins."""
+@contextlib.contextmanager
+def claimed(folder: Path) -> Iterator[Path]:
+    """Make the folder with an empty journal, and hold that journal. Of two claims one wins."""
     if folder.exists() and not folder.is_dir():
         raise CommandError(f"{folder} is a file, not a folder")
     folder.mkdir(parents=True, exist_ok=True)
     journal = folder / JOURNAL_NAME
-    try:
+    with contextlib.suppress(FileExistsError):
         journal.touch(exist_ok=False)
-    except FileExistsError:
-        raise CommandError(
-            f"{folder} already holds a run; choose another --out, or 'gpuconform resume' it"
-        ) from None
-    return journal
+    # An empty one is what a run leaves that was cut off before its first record.
+    if not journal.stat().st_size:
+        with locked(journal):
+            if not journal.stat().st_size:
+                yield journal
+                return
+    raise CommandError(
+        f"{folder} already holds a run; choose another --out, or 'gpuconform resume' it"
+    )
 
 
 def new_dated_folder() -> Path:

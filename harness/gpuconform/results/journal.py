@@ -60,6 +60,7 @@ class JournalWriter:
     def __init__(self, path: Path) -> None:
         self._file = path.open("ab", buffering=0)
         self._lock = threading.Lock()
+        self._failure: OSError | None = None
         home = os.path.expanduser("~").rstrip("/\\")
         self._home = _encode(home)[1:-1] if len(home) > 1 else b""
         # Not inside a longer path, though an escape such as \n may stand before it.
@@ -72,11 +73,17 @@ class JournalWriter:
         if self._home and self._home in data:
             data = self._home_pattern.sub(b"~", data)
         with self._lock:
-            rest = memoryview(data)
-            while rest:
-                rest = rest[self._file.write(rest) :]
-            if sync:
-                os.fsync(self._file.fileno())
+            if self._failure:  # a line may be torn, and must stay the last
+                raise self._failure
+            try:
+                rest = memoryview(data)
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+                if sync:
+                    os.fsync(self._file.fileno())
+            except OSError as error:
+                self._failure = OSError(error.errno, error.strerror, str(self._file.name))
+                raise self._failure from None
 
     def close(self) -> None:
         self._file.close()
@@ -161,8 +168,11 @@ def cut_torn_line(path: Path) -> None:
                 start, last = file.tell() - len(line), line
         try:
             decode_record(last.removeprefix(codecs.BOM_UTF8))
-        except (msgspec.DecodeError, RecursionError):
-            file.truncate(start)
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+            # The supervisor was writing, so it had outlived the case that it started last.
+            file.seek(start)
+            file.truncate()
+            file.write(_encode(record_fields(End())) + b"\n")
         else:
             if not last.endswith(b"\n"):
                 file.write(b"\n")

@@ -87,6 +87,8 @@ def load_run(folder: Path) -> Run:
     run = Run(path.parent)
     for record in read_records(path):
         run.add(record)
+    if not run.headers and not path.stat().st_size:
+        raise CommandError(f"{path}:1: it is empty, so its run never began; start that again")
     if not run.headers:
         raise CommandError(f"{path}:1: not a gpuconform journal: it has no 'run' record")
     return run

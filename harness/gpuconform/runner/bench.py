@@ -13,6 +13,9 @@ from typing import Protocol
 from gpuconform.model.job import Order
 from gpuconform.model.records import Result
 
+#: Starts the message of an Aftermath that came before the worker's own exit.
+IN_SHARED_TEARDOWN = "while the fixtures of a class, module or session were torn down: "
+
 
 class AdapterGone(Exception):
     """No more workers can be had on this adapter, for the reason given."""
@@ -35,7 +38,7 @@ class Ran:
 
 @dataclass
 class Aftermath:
-    """The worker died, or hung, after its last case."""
+    """The worker died, or hung, after the last case that it ran."""
 
     result: Result
     worker: int = 0

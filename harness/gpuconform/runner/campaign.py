@@ -59,6 +59,7 @@ class Campaign:
         self._confirmer = Confirmer(self._trials, judge, self._has_budget)
         self._case_seconds = 0.0
         self._deaths_in_a_row = 0
+        self._repeated: set[str] = set()
         self._poisoners: list[list[Step]] = []
         #: For each culprit: its victims, the sequence that shows it, and what the first one met.
         self._harm: dict[str, tuple[list[str], list[str], Result]] = {}
@@ -68,10 +69,15 @@ class Campaign:
         cases: Sequence[str],
         suspects: Sequence[Trial] = (),
         exit_untested: Sequence[Step] = (),
+        repeat: Sequence[Step] = (),
     ) -> None:
-        """`suspects` and `exit_untested` are what an earlier sitting left unsettled."""
+        """`suspects` and `exit_untested` are what an earlier sitting left unsettled.
+
+        `repeat` has its results, and runs again for what it leaves behind in the first worker.
+        """
+        self._repeated = {step.case for step in repeat}
         self._explain(list(suspects))
-        steps, done = [Step(case) for case in cases], 0
+        steps, done = [*repeat, *(Step(case) for case in cases)], 0
         exit_untested = list(exit_untested)
         has_exited = False
         while done < len(steps):
@@ -123,6 +129,8 @@ class Campaign:
     def _admit(self, trial: Trial) -> bool:
         """Record a first result, and return whether it needs confirming."""
         result = trial.result
+        if result.case in self._repeated and not self._is_news(result):
+            return False
         if trial.other_api and not result.status.is_death:
             self._ledger.other_api(result, trial.other_api)
         elif result.status.went_wrong and self._judge.unexplained(result):
@@ -131,6 +139,12 @@ class Campaign:
         else:
             self._ledger.final(result)
         return False
+
+    def _is_news(self, again: Result) -> bool:
+        """Whether a case that had nothing against it has gone wrong on being repeated."""
+        own = self._ledger.latest(again.case)
+        was_fine = own is not None and not own.status.went_wrong and not own.culprits
+        return was_fine and bool(self._judge.unexplained(again))
 
     def _check_device(self, last: Status) -> None:
         if last is Status.LOST or self._deaths_in_a_row >= DEATHS_BEFORE_CHECK:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from pathlib import Path
 
 import msgspec
@@ -49,6 +50,9 @@ class Channel:
         data = self._file.read(_CHUNK)
         self.caught_up = len(data) < _CHUNK
         return self._parser.feed(data) if data else []
+
+    def has_news(self) -> bool:
+        return os.fstat(self._file.fileno()).st_size > self._file.tell()
 
     def stack(self) -> str:
         """What faulthandler wrote last: at a fatal signal, or at the deadline."""

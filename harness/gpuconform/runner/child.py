@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,8 +15,7 @@ from pathlib import Path
 import msgspec
 
 from gpuconform.model import messages
-from gpuconform.model.exits import CommandError, Exit
-from gpuconform.model.job import Job, Order
+from gpuconform.model.job import GO, NO_ROOM_STATUS, NO_ROOM_WORDS, START_UP_SECONDS, Job, Order
 from gpuconform.runner.channel import Channel
 from gpuconform.runner.deaths import Death
 from gpuconform.runner.output import Output
@@ -24,20 +24,19 @@ from gpuconform.runner.workspace import Stopped, Workspace
 if sys.platform == "win32":
     from gpuconform.runner.windows import ProcessTree
 else:
-    from gpuconform.runner.posix import ProcessTree, kill_group
+    from gpuconform.runner.posix import ProcessTree, kill_group, sleep_while_alive
 
 _BOOT = Path(__file__).parent.parent / "worker" / "boot.py"
 
 #: Past its deadline, a child has this long to write its stack.
 _STACK_GRACE = 0.35
-#: Starting Python and importing a binding is no step of a driver's, so a short --timeout spares it.
-_START_UP_SECONDS = 20.0
 #: A process that is stuck in the kernel cannot be killed, and is not waited for beyond this.
 _KILL_SECONDS = 5.0
 #: Messages are read in batches: waking for each would take the core that a software driver needs.
 _POLL_SECONDS = (0.001, 0.02)
+#: A worker that waits for a word before each case would idle for half of each pause.
+_SYNC_POLL_SECONDS = 0.003
 _FLOOD_BYTES = 32 << 10
-_SMALLEST_FREE_SPACE = 1 << 20
 
 #: These start no step, so a test cannot put off its deadline with them.
 _WITHIN_STEP = (messages.Observed, messages.Opened)
@@ -50,16 +49,15 @@ class Child:
         self._workspace = workspace
         self.output = Output(workspace.token)
         self._own = self._channel = Channel(workspace.new_path("channel"), workspace.token)
-        job = replace(
-            job, token=workspace.token, channel=str(self._own.path), supervisor=os.getpid()
-        )
-        self._files = [self._write(job)]
+        self._files = [self._write_job(job)]
         command = [workspace.python, "-u", str(_BOOT), str(self._files[0])]
         self._tree = ProcessTree(command, environ, workspace.cwd)
         self._process = self._tree.process
         self._forked: int | None = None
         self._forked_status: int | None = None
-        self._patience = _START_UP_SECONDS
+        self._patience = START_UP_SECONDS
+        self._longest_pause = _POLL_SECONDS[1]
+        self._last_told = time.monotonic()
         #: How the last watch ended.
         self.death: Death | None = None
 
@@ -67,17 +65,36 @@ class Child:
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def has_spoken(self) -> bool:
+        return self._channel.has_news()
+
+    def assign(self, job: Job) -> None:
+        """Give an early start its job."""
+        self._files.append(self._write_job(job))
+        self.say(str(self._files[-1]))
+
+    def go_on(self, order: Order) -> None:
+        """Give an order to a worker that stands by."""
+        self._write(replace(order, channel=str(self._channel.path)), self._files[-1])
+        self.say(GO)
+
     def give(self, order: Order, *, fork: bool) -> None:
         if fork:
             self._channel = Channel(self._workspace.new_path("channel"), self._workspace.token)
         self._forked = self._forked_status = None
+        self._longest_pause = _SYNC_POLL_SECONDS if order.sync else _POLL_SECONDS[1]
         self._files.append(self._write(replace(order, channel=str(self._channel.path))))
         self.say(str(self._files[-1]))
 
     def say(self, line: str) -> None:
         assert self._process.stdin is not None
+        self._last_told = time.monotonic()
         with contextlib.suppress(OSError):  # it has died, which the watch will find
             self._process.stdin.write(f"{line}\n".encode())
+
+    def check_room(self) -> None:
+        self._workspace.check_room()
 
     def allow(self, seconds: float) -> None:
         """Give the step that has just begun at least this long."""
@@ -89,7 +106,7 @@ class Child:
         The output that came before a message has been read by the time that it is yielded.
         """
         self.death = None
-        timeout, pause = self._workspace.timeout, _POLL_SECONDS[0]
+        timeout = self._workspace.timeout
         step_began, killed_at = time.monotonic(), None
         while True:
             returncode = self._returncode()
@@ -112,14 +129,14 @@ class Child:
                 killed_at = now
                 self._kill_worker()
             if not flooded and self._channel.caught_up:
-                time.sleep(pause)
-                busy_for = now - step_began if len(batch) < 8 else 1.0
-                pause = min(max(busy_for / 20, _POLL_SECONDS[0]), _POLL_SECONDS[1])
+                pause = max((now - self._last_told) / 20, _POLL_SECONDS[0])
+                self._sleep(min(pause, self._longest_pause))
         self.death = Death(None if killed_at else returncode, timeout, self._channel.stack())
         if returncode is None or self._forked_status is None:
             self._tree.kill()
         self._end_order()
-        self._check_disk()
+        unheard = returncode == NO_ROOM_STATUS and self.output.is_pending(NO_ROOM_WORDS)
+        self._workspace.check_room(known_full=unheard)
 
     def close(self, *, gently: bool = False) -> None:
         """`gently` first lets a waiting session clean up after its suite."""
@@ -138,9 +155,17 @@ class Child:
         self._process.stdout.close()
         self._end_order()
         self._own.close()
+        self._workspace.reap(self._process.pid)
+        if self._temp_folder:
+            shutil.rmtree(self._temp_folder, ignore_errors=True)
 
-    def _write(self, content: Job | Order) -> Path:
-        path = self._workspace.new_path("json")
+    def _write_job(self, job: Job) -> Path:
+        self._temp_folder = job.temp_folder
+        token, channel = self._workspace.token, str(self._own.path)
+        return self._write(replace(job, token=token, channel=channel, supervisor=os.getpid()))
+
+    def _write(self, content: Job | Order, path: Path | None = None) -> Path:
+        path = path or self._workspace.new_path("json")
         try:
             data = msgspec.json.encode(content)
         except UnicodeEncodeError:  # a path that is not UTF-8
@@ -163,6 +188,13 @@ class Child:
                 self._kill_worker()
         return own_status if self._forked_status is None else self._forked_status
 
+    def _sleep(self, seconds: float) -> None:
+        """On Linux, the end of the worker cuts it short."""
+        if sys.platform == "linux":
+            sleep_while_alive(self._forked or self._process.pid, seconds)
+        else:
+            time.sleep(seconds)
+
     def _kill_worker(self) -> None:
         if self._forked is None:
             self._tree.kill()
@@ -180,16 +212,10 @@ class Child:
 
     def _end_order(self) -> None:
         if self._channel is not self._own:
+            if self._forked and self._forked_status is not None:
+                self._workspace.reap(self._forked)
             self._channel.close()
             self._channel = self._own
         while self._files:
             with contextlib.suppress(OSError):
                 self._files.pop().unlink()
-
-    def _check_disk(self) -> None:
-        """A child that cannot write to its channel dies, and no case is to blame for that."""
-        import shutil
-
-        if shutil.disk_usage(self._workspace.folder).free < _SMALLEST_FREE_SPACE:
-            folder = self._workspace.folder.parent
-            raise CommandError(f"the disk is full: no room in {folder}", Exit.INCOMPLETE)

@@ -12,7 +12,9 @@ from gpuconform.model.names import EXIT_CASE
 from gpuconform.model.records import Attempt, Result
 from gpuconform.model.status import Status
 from gpuconform.results.verdicts import Judge
+from gpuconform.runner.bench import IN_SHARED_TEARDOWN
 from gpuconform.runner.blame import MAX_CULPRITS, PROOF, SHORT_PROOF, Inconclusive, Search, Unsteady
+from gpuconform.runner.deaths import flaky, killed_outright
 from gpuconform.runner.trials import Trial, Trials
 
 #: The longest wait for a death that a driver's thread delivers late.
@@ -60,7 +62,7 @@ class Confirmer:
         except Unsteady:
             assert alone is not None
             if alone.status is Status.PASS:
-                return Explanation(replace(first, status=Status.FLAKY, attempts=attempts))
+                return Explanation(flaky(first, attempts))
             # Wrong both times, in two ways. A known failure must not cover the unexpected one.
             both_new = bool(self._trouble(alone))
             stands = _worse(first, alone) if both_new else first
@@ -111,7 +113,7 @@ class Confirmer:
                     break
             else:
                 raise Unsteady
-            everyone = search.replay([])
+            everyone = search.replay([]) or self._fixtures_bring(first, rest)
             while not everyone and (not groups or search.replay(rest)):
                 culprits = search.culprits(rest)
                 groups.append(culprits or [])
@@ -122,17 +124,24 @@ class Confirmer:
                 )
         except Unsteady:
             attempts.append(Attempt(Status.PASS, attempts[0].setting))
-            return [Explanation(replace(first, status=Status.FLAKY, attempts=attempts))]
+            return [Explanation(flaky(first, attempts))]
         except OutOfBudget:
             return [_unexplained(first, attempts, "the time for confirming results ran out")]
         if everyone:
             return [Explanation(replace(first, attempts=attempts, confirmed=True))]
-        message = f"after this case, as its process was exiting: {first.message}"
+        when = "" if _in_teardown(first) else "as its process was exiting: "
+        message = f"after this case, {when}{first.message}"
         return [
             Explanation(replace(first, case=step.case, message=message, confirmed=True), group)
             for group in groups
             for step in group
         ]
+
+    def _fixtures_bring(self, death: Result, steps: list[Step]) -> bool:
+        """Whether it comes though no test is called, so that taking a fixture is all they did."""
+        order = Order(steps=steps, fixtures_only=True, clean_exit=True, replay=True)
+        again = self._run(order).get(EXIT_CASE)
+        return again is not None and again.status is death.status
 
     def _find_culprits(
         self, suspect: Trial, attempts: list[Attempt]
@@ -171,6 +180,8 @@ class Confirmer:
             )
             results = list(self._run(order).values())
             counted = [r for r in results if r.case == EXIT_CASE or linger]
+            if not clean_exit:  # the suspect's worker had torn down no more than it survived
+                counted = [result for result in counted if not _in_teardown(result)]
             return any(result.status is first.status for result in counted)
 
         return Search(shows, SHORT_PROOF if linger or first.status is Status.TIMEOUT else PROOF)
@@ -183,6 +194,9 @@ class Confirmer:
         if not self._has_budget():
             raise OutOfBudget
         trials = list(self._trials.run(order))
+        if any(killed_outright(trial.result) for trial in trials):
+            # The system may have picked this worker for want of memory that others took.
+            trials = list(self._trials.run(order))
         return {trial.result.case: trial.result for trial in trials if trial.company is order.steps}
 
     def _trouble(self, result: Result) -> set[tuple[str, Status]]:
@@ -202,6 +216,10 @@ def _same_failure(first: Result, alone: Result) -> bool:
         and alone.status is Status.FAIL
         and first.message.startswith(f"{alone.message}\nThe device")
     )
+
+
+def _in_teardown(death: Result) -> bool:
+    return death.message.startswith(IN_SHARED_TEARDOWN)
 
 
 def _linger(trial: Trial) -> float:

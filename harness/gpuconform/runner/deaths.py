@@ -8,6 +8,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import PureWindowsPath  # which splits at either kind of slash
 
+from msgspec.structs import replace
+
+from gpuconform.model.records import Attempt, Result
 from gpuconform.model.status import Status
 
 _WINDOWS_CODES = {
@@ -22,6 +25,7 @@ _WINDOWS_CODES = {
     0xC0000374: "STATUS_HEAP_CORRUPTION",
     0xC0000409: "STATUS_STACK_BUFFER_OVERRUN (a fast fail, such as abort)",
 }
+_OUTRIGHT = ", as when the system runs out of memory"
 _FRAME = re.compile(r'  File "(.*)", line (\S+) in (.*)')
 #: How faulthandler writes a letter outside ASCII.
 _ESCAPE = re.compile(r"\\x[89a-f][0-9a-f]|\\u(?!d[89a-f])[0-9a-f]{4}")
@@ -62,12 +66,29 @@ def describe_exit(returncode: int) -> str:
             name = signal.Signals(-returncode).name
         except ValueError:
             return f"killed by signal {-returncode}"
-        hint = ", as when the system runs out of memory" if name == "SIGKILL" else ""
+        hint = _OUTRIGHT if name == "SIGKILL" else ""
         return f"killed by {name} (signal {-returncode}){hint}"
     if returncode > 0xFFFF:
         return f"ended with 0x{returncode:08X} {_WINDOWS_CODES.get(returncode, '')}".strip()
     hint = ", as abort() does" if returncode == 3 and sys.platform == "win32" else ""
     return f"exited with code {returncode}{hint}"
+
+
+def killed_outright(result: Result) -> bool:
+    """Whether a SIGKILL that was not ours ended it, or one of its subcases."""
+    messages = (result.message, *(subcase.message for subcase in result.subcases))
+    return result.status.is_death and any(_OUTRIGHT in message for message in messages)
+
+
+def flaky(first: Result, attempts: list[Attempt]) -> Result:
+    """The result of something that went wrong once, and not again from the same start."""
+    message = first.message
+    if killed_outright(first):
+        message += (
+            "\nIt was not killed when it ran again, so nothing points at this case: look for the "
+            "kernel's OOM killer in dmesg, or for whoever else sent the signal."
+        )
+    return replace(first, status=Status.FLAKY, message=message, attempts=attempts)
 
 
 def last_words(output: str) -> str:

@@ -1,34 +1,41 @@
-"""Probes each driver in a process of its own, side by side."""
+"""Chooses the drivers to probe, and probes them side by side."""
 
 from __future__ import annotations
 
+import copy
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 from gpuconform.backends.registry import all_backends
 from gpuconform.catalog.installed import installed_drivers
-from gpuconform.model import messages
-from gpuconform.model.device import DeviceInfo, Source
-from gpuconform.model.job import Job
+from gpuconform.model.device import Source
 from gpuconform.model.names import (
-    DISCOVER_CASE,
     adapter_could_match,
+    adapter_matches,
     near_matches,
     wildcard_matches,
 )
-from gpuconform.model.records import Result
-from gpuconform.runner.child import Child
-from gpuconform.runner.deaths import last_words
+from gpuconform.runner import probing
 from gpuconform.runner.naming import Finding, Probed, by_manifest, name_adapters
-from gpuconform.runner.settings import command_line
-from gpuconform.runner.workspace import Workspace
+from gpuconform.runner.workspace import Stopped, Workspace
+
+#: Called with the drivers whose probes have been started.
+Meanwhile = Callable[[Sequence[Source]], None]
+
+NOT_AWAITED = "was slow to answer and no --adapter names it, so the run did not wait for it"
+_GRACE_SECONDS = 3.0
 
 
 def discover(
-    workspace: Workspace, patterns: Sequence[str] = (), backends: Collection[str] | None = None
+    workspace: Workspace,
+    patterns: Sequence[str] = (),
+    backends: Collection[str] | None = None,
+    meanwhile: Meanwhile | None = None,
 ) -> list[Finding]:
     """Find the adapters, less those of drivers that no pattern can match, or of other backends."""
     installed = installed_drivers()
@@ -39,17 +46,57 @@ def discover(
         if backends is None or backend.name in backends
         if not patterns or any(_could_match(pattern, backend.name) for pattern in patterns)
         for source in backend.sources(os.environ, installed)
-        if not patterns or any(_could_match(p, backend.name, _sure_name(source)) for p in patterns)
+        if not patterns or any(_could_be(pattern, source) for pattern in patterns)
     ]
+    # Their probes can be stopped without the others.
+    strangers = copy.copy(workspace)
+    strangers.stop = threading.Event()
     with ThreadPoolExecutor(max(1, len(sources))) as pool:
         try:
-            probed = [
-                row for rows in pool.map(lambda s: _probe(workspace, s), sources) for row in rows
+            places = [strangers if _is_stranger(s, patterns) else workspace for s in sources]
+            probes = [
+                pool.submit(probing.probe, *pair) for pair in zip(places, sources, strict=True)
             ]
+            if meanwhile:
+                meanwhile([source for source in sources if not source.problem])
+            awaited = (probe for probe, at in zip(probes, places, strict=True) if at is workspace)
+            found = name_adapters([row for probe in awaited for row in probe.result()])
+            deadline = time.monotonic() + _GRACE_SECONDS
+            while late := [s for s, probe in zip(sources, probes, strict=True) if not probe.done()]:
+                if workspace.stop.is_set():
+                    raise Stopped
+                if time.monotonic() > deadline and _all_are_met(patterns, found, late):
+                    break
+                wait(probes, 0.05)
         except BaseException:
             workspace.stop.set()
             raise
+        finally:
+            strangers.stop.set()
+    probed = []
+    for source, probe in zip(sources, probes, strict=True):
+        given_up = isinstance(probe.exception(), Stopped)
+        probed += [Probed(source, reason=NOT_AWAITED)] if given_up else probe.result()
     return name_adapters(probed)
+
+
+def _is_stranger(source: Source, patterns: Sequence[str]) -> bool:
+    """Whether a pattern can select it only if it turns out to be another driver than it seems."""
+    if not patterns or by_manifest(source):
+        return False
+    (unanswered,) = name_adapters([Probed(source, reason="")])
+    return not any(adapter_could_match(pattern, unanswered.record.id) for pattern in patterns)
+
+
+def _all_are_met(patterns: Sequence[str], found: list[Finding], late: list[Source]) -> bool:
+    """Whether each pattern that a late driver could meet has an adapter of that backend already."""
+    usable = [finding.record for finding in found if finding.target]
+    return all(
+        any(a.backend == source.backend and adapter_matches(pattern, a.id) for a in usable)
+        for source in late
+        for pattern in patterns
+        if _could_be(pattern, source)
+    )
 
 
 def why_unmatched(pattern: str, findings: list[Finding]) -> str:
@@ -66,13 +113,13 @@ def why_unmatched(pattern: str, findings: list[Finding]) -> str:
     return f"{pattern} matches no adapter. {hint}".strip()
 
 
-def install_command(python: str, requirements: Iterable[str]) -> str:
-    return command_line([python, "-m", "pip", "install", *requirements])
-
-
-def _sure_name(source: Source) -> str | None:
+def _could_be(pattern: str, source: Source) -> bool:
+    label = re.fullmatch(r"[^@]*@([^@/*]*)(/.*)?", pattern.strip().lower())
+    if label and label[1] != source.label:
+        return False
     known = by_manifest(source)
-    return known.driver if known and not known.family else None
+    sure_name = known.driver if known and not known.family else None
+    return _could_match(pattern, source.backend, sure_name)
 
 
 def _could_match(pattern: str, backend: str, driver: str | None = None) -> bool:
@@ -92,52 +139,3 @@ def _with_needs(source: Source) -> Source:
     known = by_manifest(source)
     needs = {k: v for k, v in (known.environment if known else {}).items() if k not in os.environ}
     return replace(source, environment={**needs, **source.environment})
-
-
-def _probe(workspace: Workspace, source: Source) -> list[Probed]:
-    if source.problem:
-        return [Probed(source, reason=source.problem)]
-    rows: list[Probed] = []
-    while _probe_once(workspace, source, rows):
-        pass
-    return rows
-
-
-def _probe_once(workspace: Workspace, source: Source, rows: list[Probed]) -> bool:
-    """Add a row for each device from the next on. Return whether a death left some untried."""
-    job = Job(timeout=workspace.timeout, source=source, first_device=len(rows))
-    child = Child(workspace, job, workspace.environment(source, builtin=True))
-    devices: list[DeviceInfo] = []
-    problem, done = None, False
-    try:
-        for message in (message for batch in child.watch() for message in batch):
-            if isinstance(message, messages.Devices):
-                devices = message.devices
-            elif isinstance(message, messages.Tried):
-                rows.append(Probed(source, devices[len(rows)], message.error))
-            elif isinstance(message, messages.Problem):
-                problem = message
-            elif isinstance(message, messages.Done):
-                done = True
-        output = str(child.output.take_all())
-    finally:
-        child.close()
-    if not done:
-        assert child.death is not None
-        device = devices[len(rows)] if len(rows) < len(devices) else None
-        words = child.death.describe(output)
-        death = Result(
-            adapter="", case=DISCOVER_CASE, status=child.death.status, message=words, output=output
-        )
-        doing = "being opened" if device else "being listed"
-        reason = f"{death.status} while {doing}: {' '.join(words.split('stack:')[0].split())}"
-        rows.append(Probed(source, device, reason, death=death))
-        return len(rows) < len(devices)
-    if problem and problem.kind == "missing":
-        command = install_command(workspace.python, all_backends()[source.backend].requirements)
-        rows.append(Probed(source, None, f"the module {problem.text} is not installed", command))
-    elif not rows:
-        words = " ".join(last_words(output).rpartition("\n")[2].split())[-200:]
-        fallback = "the driver offers no device" + (f" ({words})" if words else "")
-        rows.append(Probed(source, None, problem.text if problem else fallback))
-    return False

@@ -6,14 +6,15 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from gpuconform.model.job import Job
+from gpuconform.model.job import Job, Step
 from gpuconform.model.names import case_selected, shard_of
 from gpuconform.model.records import Plan
-from gpuconform.model.status import Status
+from gpuconform.model.status import Status, Verdict
 from gpuconform.results.verdicts import Judge
-from gpuconform.runner import sessions
+from gpuconform.runner import sessions, standby
 from gpuconform.runner.bench import AdapterGone
 from gpuconform.runner.campaign import Campaign, Policy
+from gpuconform.runner.child import Child
 from gpuconform.runner.naming import Finding
 from gpuconform.runner.recorder import Books, Recorder
 from gpuconform.runner.resumption import Progressed
@@ -32,6 +33,7 @@ class Lane:
         workspace: Workspace,
         turns: Turns,
         other_apis: Collection[str],
+        early: Child | None = None,
     ) -> None:
         self.adapter = finding.record
         self.recorder = Recorder(books, self.adapter.id, judge, workspace.stop, other_apis)
@@ -48,7 +50,7 @@ class Lane:
         self._turns = turns
         self._stop = workspace.stop
         self._sessions = sessions.Sessions(
-            workspace, replace(job, target=finding.target), spares=turns.jobs > 1
+            workspace, replace(job, target=finding.target), spares=turns.jobs > 1, early=early
         )
 
     def collect(self) -> None:
@@ -73,6 +75,8 @@ class Lane:
     def run(self, earlier: Progressed) -> None:
         settings, found = self._settings, self.collection
         isolated = set(found.isolated)
+        self.recorder.exit = earlier.exit
+        self._record_unsteady_files()
         for crash in earlier.took_the_machine_down:
             self.recorder.final(crash)
         cases = []
@@ -98,16 +102,19 @@ class Lane:
             isolated,
             builtin=settings.builtin,
             first_number=earlier.last_worker + 1,
+            standbys=self._standbys(cases),
         )
         try:
             if set(self.plan.cases) - found.results.keys():
                 Campaign(workers, self._judge, self.recorder, self._policy(isolated)).run(
-                    cases, earlier.suspects, earlier.exit_untested
+                    cases, earlier.suspects, earlier.exit_untested, self._repeated(earlier, cases)
                 )
         except AdapterGone as gone:
             self.recorder.close(f"the adapter was given up: {gone}")
             self._books.note(f"given up: {gone}", self.adapter.id, incomplete=True)
         finally:
+            workers.close()
+            self._record_unsteady_files()
             self.recorder.flush()
         if cases and not self._sessions.opened and not settings.builtin:
             warning = "warning: the suite opened no device here, so its results say nothing of it"
@@ -117,6 +124,30 @@ class Lane:
 
     def close(self) -> None:
         self._sessions.close(gently=not (self._settings.builtin or self._stop.is_set()))
+
+    def _record_unsteady_files(self) -> None:
+        """They are in no plan, which must come out the same in each sitting."""
+        while self._sessions.unsteady:
+            case, result = self._sessions.unsteady.popitem()
+            own = self.recorder.latest(case)
+            if own is None or own.verdict is not Verdict.NEW:
+                self.recorder.final(result)
+
+    def _repeated(self, earlier: Progressed, cases: list[str]) -> list[Step]:
+        if self._settings.replay:
+            return earlier.broken_worker
+        if earlier.broken_worker and cases:
+            self._books.note(
+                f"resumed in a fresh worker, so a poisoning of {cases[0]} or a later case by an "
+                "earlier one would not show; 'resume --replay' looks for that too",
+                self.adapter.id,
+            )
+        return []
+
+    def _standbys(self, cases: list[str]) -> int:
+        if not standby.is_worth_it(self.adapter, self._settings):
+            return 0
+        return min(self._turns.to_spare, standby.expected_deaths(self._judge, cases))
 
     def _policy(self, isolated: set[str]) -> Policy:
         settings = self._settings

@@ -75,6 +75,10 @@ class Output:
             taken.extend(self._closed.popleft()[1])
         return taken
 
+    def is_pending(self, words: str) -> bool:
+        """Whether they have been printed since the last boundary."""
+        return words in str(self._open)
+
     def take_all(self) -> Excerpt:
         taken = Excerpt()
         while self._closed:

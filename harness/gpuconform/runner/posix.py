@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 
 assert sys.platform != "win32"
@@ -14,6 +16,8 @@ assert sys.platform != "win32"
 import fcntl  # noqa: E402
 
 _PIPE_BYTES = 1 << 20
+#: For the session to tell of its worker's end.
+_MOMENT = 0.0005
 
 
 def kill_group(leader: int) -> None:
@@ -23,6 +27,21 @@ def kill_group(leader: int) -> None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 kill(leader, signal.SIGKILL)
                 return
+
+
+def sleep_while_alive(pid: int, seconds: float) -> None:
+    try:
+        descriptor = getattr(os, "pidfd_open")(pid)  # noqa: B009, since only Linux has it
+    except (OSError, AttributeError) as error:
+        time.sleep(_MOMENT if isinstance(error, ProcessLookupError) else seconds)
+        return
+    try:
+        waiting = select.poll()
+        waiting.register(descriptor, select.POLLIN)
+        if waiting.poll(seconds * 1000):
+            time.sleep(_MOMENT)
+    finally:
+        os.close(descriptor)
 
 
 class ProcessTree:

@@ -7,13 +7,18 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from gpuconform.model.job import Step
+from gpuconform.model.names import EXIT_CASE
 from gpuconform.model.records import AnyRecord, Column, Note, Result, Start, Suspect, Unplan
 from gpuconform.model.status import Status, Verdict
 from gpuconform.report.progress import Progress
 from gpuconform.results.journal import JournalWriter
+from gpuconform.results.merge import urgency
 from gpuconform.results.run import Run
 from gpuconform.results.verdicts import Judge
 from gpuconform.runner.settings import Settings
+
+_MAX_EXIT_MESSAGE = 20_000
 
 
 class Books:
@@ -30,16 +35,23 @@ class Books:
         self._writer = writer
         self._lock = threading.Lock()
         self._new: set[tuple[Column, str]] = set()
+        for result in run.all_results():  # those of earlier sittings
+            if not result.provisional:
+                self._count(result)
 
     def enter(self, record: AnyRecord) -> None:
         """Make a record count. It still has to be written."""
         with self._lock:
             self.run.add(record)
             self.progress.add(record)
-            if isinstance(record, Result) and record.verdict is Verdict.NEW:
-                self._new.add((record.column, record.case))
-                if self.settings.maxfail and len(self._new) >= self.settings.maxfail:
-                    self.enough_failures.set()
+            if isinstance(record, Result):
+                self._count(record)
+
+    def _count(self, result: Result) -> None:
+        if result.verdict is Verdict.NEW:
+            self._new.add((result.column, result.case))
+            if self.settings.maxfail and len(self._new) >= self.settings.maxfail:
+                self.enough_failures.set()
 
     def write(self, records: Sequence[AnyRecord]) -> None:
         self._writer.write(records, sync=self.settings.sync)
@@ -84,19 +96,22 @@ class Recorder:
         self._stop = stop
         self._other_apis = other_apis
         self._unwritten: list[AnyRecord] = []
-        #: The `<exit>` result that a second death at exit is about to hide.
-        self._hidden: Result | None = None
+        #: The last final result of `<exit>`, which each worker's end can add to.
+        self.exit: Result | None = None
 
     def flush(self) -> None:
         records, self._unwritten = self._unwritten, []
         if records:
             self._books.write(records)
 
-    def started(self, case: str, worker: int, *, replay: bool) -> None:
+    def started(self, step: Step, worker: int, *, replay: bool) -> None:
         if self.sync or not replay:
-            env, adapter = self.column
-            start = Start(adapter=adapter, env=env, case=case, worker=worker, replay=replay)
-            self._unwritten.append(start)
+            (env, adapter), (case, after) = self.column, step
+            self._unwritten.append(
+                Start(
+                    adapter=adapter, env=env, case=case, after=after, worker=worker, replay=replay
+                )
+            )
         if self.sync:
             self.flush()
 
@@ -105,19 +120,19 @@ class Recorder:
 
     def suspect(self, result: Result, worker: int) -> None:
         env, adapter = self.column
-        self._hidden = self.latest(result.case)
         result = self._judged(replace(result, provisional=True, confirmed=False), ())
         self._add(Suspect(adapter=adapter, env=env, result=result, worker=worker))
 
     def final(self, result: Result, sequence: Sequence[str] = ()) -> None:
         result.provisional = False
-        self._add(self._judged(result, sequence))
+        result = self._judged(result, sequence)
+        self._add(self._with_earlier_exit(result) if result.case == EXIT_CASE else result)
         if self._books.enough_failures.is_set():
             self._stop.set()
 
     def withdraw(self, case: str) -> None:
-        if self._hidden and self._hidden.case == case and not self._hidden.provisional:
-            self._add(self._hidden)
+        if self.exit and case == EXIT_CASE:
+            self._add(self.exit)
         else:
             self._add(Unplan(adapter=self.column.adapter, env=self.column.env, case=case))
 
@@ -133,6 +148,16 @@ class Recorder:
     def close(self, why: str) -> None:
         self.flush()
         self._books.close_column(self.column, why)
+
+    def _with_earlier_exit(self, result: Result) -> Result:
+        """A second death at exit must not cover the first."""
+        if self.exit:
+            result, other = sorted((self.exit, result), key=urgency, reverse=True)
+            if other.verdict is Verdict.NEW and other.message not in result.message:
+                message = f"{result.message}\nIn another worker: {other.message}"
+                result = replace(result, message=message[:_MAX_EXIT_MESSAGE])
+        self.exit = result
+        return result
 
     def _judged(self, result: Result, sequence: Sequence[str]) -> Result:
         result.env, result.adapter = self.column

@@ -29,6 +29,10 @@ class Progressed:
     exit_untested: list[Step] = field(default_factory=list)
     #: Results for cases that have had their one more try.
     took_the_machine_down: list[Result] = field(default_factory=list)
+    #: The finished cases of the worker that the break ended.
+    broken_worker: list[Step] = field(default_factory=list)
+    #: The last final result of `<exit>`.
+    exit: Result | None = None
 
 
 def read_progress(run: Run) -> defaultdict[str, Progressed]:
@@ -36,24 +40,35 @@ def read_progress(run: Run) -> defaultdict[str, Progressed]:
     companies: defaultdict[tuple[str, int], list[Step]] = defaultdict(list)
     suspects: dict[tuple[str, str], Suspect] = {}
     running: dict[str, str] = {}
+    finished: set[tuple[str, str]] = set()
     cut_off: Counter[tuple[str, str]] = Counter()
     for record in read_records(journal_path(run.folder)):
         if isinstance(record, Plan):
             progress[record.adapter].plan = record
         elif isinstance(record, Start):
             progress[record.adapter].last_worker = record.worker
-            companies[record.adapter, record.worker].append(Step(record.case))
+            company = companies[record.adapter, record.worker]
+            company.append(Step(record.case, record.after))
             running[record.adapter] = record.case
+            if record.after is None and (record.adapter, record.case) not in finished:
+                progress[record.adapter].broken_worker = company
         elif isinstance(record, Suspect | Result):
             running.pop(record.adapter, None)
+            result = record.result if isinstance(record, Suspect) else record
+            if result.status is not Status.NOTRUN:
+                finished.add((record.adapter, result.case))
             if isinstance(record, Suspect):
-                suspects[record.adapter, record.result.case] = record
+                suspects[record.adapter, result.case] = record
+            elif result.case == EXIT_CASE and not result.provisional:
+                progress[record.adapter].exit = result
         elif isinstance(record, End):
             running.clear()  # the supervisor lived to say so, so no case ended it
         elif isinstance(record, RunRecord):
             cut_off.update(running.items())
             running.clear()
     cut_off.update(running.items())
+    for adapter, own in progress.items():
+        own.broken_worker = [s for s in own.broken_worker if (adapter, s.case) in finished]
     for result in run.all_results():
         key = (result.adapter, result.case)
         if result.exit_work and not result.status.is_death:
@@ -65,17 +80,17 @@ def read_progress(run: Run) -> defaultdict[str, Progressed]:
             )
         elif result.provisional and key in suspects:
             company = companies[result.adapter, suspects[key].worker]
-            step = Step(result.case)
-            at = (
-                company.index(step)
-                if result.case != EXIT_CASE and step in company
-                else len(company)
-            )
-            trial = Trial(
-                replace(result, confirmed=None), elapsed=1.0, company=company, position=at
-            )
-            progress[result.adapter].suspects.append(trial)
+            progress[result.adapter].suspects.append(_trial_of(result, company, run))
     return progress
+
+
+def _trial_of(result: Result, company: list[Step], run: Run) -> Trial:
+    cases, results = [step.case for step in company], run.results[result.column]
+    at = cases.index(result.case) if result.case in cases else len(cases)
+    elapsed = sum(results[case].seconds for case in cases[: at + 1] if case in results)
+    return Trial(
+        replace(result, confirmed=None), elapsed=max(elapsed, 1.0), company=company, position=at
+    )
 
 
 def check_same_adapters(before: list[Adapter], now: list[Adapter]) -> None:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from gpuconform.model import messages
 from gpuconform.model.exits import CommandError, Exit
-from gpuconform.model.job import Job
-from gpuconform.model.records import Result
+from gpuconform.model.job import START_UP_SECONDS, Job
+from gpuconform.model.records import Attempt, Result
 from gpuconform.model.status import Status
 from gpuconform.runner.bench import AdapterGone
 from gpuconform.runner.child import Child
-from gpuconform.runner.deaths import last_words
-from gpuconform.runner.discovery import install_command
+from gpuconform.runner.deaths import flaky, last_words
+from gpuconform.runner.fatal_files import Fatal, explain
+from gpuconform.runner.probing import install_command
 from gpuconform.runner.workspace import Workspace
 
 #: The case of a death while pytest was between files.
@@ -21,7 +22,6 @@ COLLECT_CASE = "<collect>"
 
 _TRIES = 3
 _MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
-_START_UP_SECONDS = 20.0
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Collection:
 
 
 def survey(workspace: Workspace, job: Job) -> Collection:
-    """Collect a suite on no adapter, to see which APIs it uses and which rules it names."""
+    """Collect a suite on no adapter, to see its cases, the APIs it uses and the rules it names."""
     sessions = Sessions(workspace, replace(job, may_fork=False))
     try:
         return sessions.collect()
@@ -47,47 +47,77 @@ def survey(workspace: Workspace, job: Job) -> Collection:
 
 
 class Sessions:
-    """`spares` starts the next session while a worker runs, for a suite that cannot be forked."""
+    """`spares` starts the next session while a worker runs, for a suite that cannot be forked.
 
-    def __init__(self, workspace: Workspace, job: Job, *, spares: bool = False) -> None:
+    `early` is a process that waits to become the first session.
+    """
+
+    def __init__(
+        self, workspace: Workspace, job: Job, *, spares: bool = False, early: Child | None = None
+    ) -> None:
         self._workspace = workspace
         self._job = job
         self._spares = spares
         source = job.target.source if job.target else None
         self._environ = workspace.environment(source, builtin=bool(job.suites))
         self._ready: Child | None = None
-        self._spare: Child | None = None
+        self._spare = early
+        if early:
+            early.assign(self._next_job())
         self._taken = 0
         self.forkable = False
         #: The suite has reached the adapter's device.
         self.opened = False
+        #: Results for the files in which one session died and the next did not, by case.
+        self.unsteady: dict[str, Result] = {}
 
     def collect(self) -> Collection:
         """Start the first session. A file that kills it gets a result, and is left out after."""
         found = Collection()
-        while True:
-            fatal = self._start(found)
-            if fatal is None:
-                return found
-            result, path = fatal
-            found.results[result.case] = result
-            if not path or path in self._job.fatal_files:
-                return found
-            self._job = replace(self._job, fatal_files=[*self._job.fatal_files, path])
+        while fatal := self._start(found):
+            for path, result in self._at_fault(fatal).items():
+                found.results[result.case] = result
+                if not path or path in self._job.fatal_files:
+                    return found
+                self._job = replace(self._job, fatal_files=[*self._job.fatal_files, path])
+        return found
+
+    def _at_fault(self, fatal: Fatal) -> dict[str, Result]:
+        if self._job.target is None:  # a survey, whose deaths nobody records
+            return {fatal.path: fatal.result}
+        results = explain(fatal, self._collect_only)
+        own = results.get(fatal.path)
+        if own and own.status is Status.FLAKY:
+            if self.unsteady.pop(own.case, None) is None:
+                self.unsteady[own.case] = own
+                return {}
+            own.message += "\nThat happened twice, so none of its cases ran."
+        return results
+
+    def _collect_only(self, files: list[str] | None) -> Fatal | None:
+        trial = Sessions(self._workspace, replace(self._job, only_files=files))
+        try:
+            return trial._start(Collection())
+        finally:
+            trial.close(gently=not self._job.suites)
 
     def take(self) -> Child:
         """A session that waits for an order. Give it back with `done`."""
         if self._ready and not self._ready.alive:
             self._drop(gently=False)
+        deaths: list[Result] = []
         for _ in range(_TRIES):
-            fatal = None if self._ready else self._start(Collection())
+            if not self._ready and (fatal := self._start(Collection())):
+                deaths.append(fatal.result)
             if self._ready:
+                for death in deaths:
+                    attempts = [Attempt(death.status, "when collected again"), Attempt(Status.PASS)]
+                    self.unsteady.setdefault(death.case, flaky(death, attempts))
                 self._taken += 1
                 if self._spares and self._taken > 1 and not self.forkable:
-                    self._spare = self._spawn()
+                    self._spare = self._spare or self.spawn()
                 return self._ready
-        cause = fatal[0].message if fatal else "it stopped"
-        raise AdapterGone(f"the suite could not be collected again: {cause}")
+        raise AdapterGone(f"the suite could not be collected again: {deaths[-1].message}")
 
     def done(self, *, reusable: bool) -> None:
         if not (reusable and self.forkable):
@@ -104,20 +134,23 @@ class Sessions:
         if child:
             child.close(gently=gently)
 
-    def _spawn(self) -> Child:
-        job = replace(self._job, temp_folder=str(self._workspace.new_path("tmp")))
-        return Child(self._workspace, job, self._environ)
+    def spawn(self) -> Child:
+        return Child(self._workspace, self._next_job(), self._environ)
 
-    def _start(self, found: Collection) -> tuple[Result, str] | None:
-        """Wait for a new session to collect. If it dies, return the result and the file's path."""
-        child = self._ready = self._spare or self._spawn()
+    def _next_job(self) -> Job:
+        return replace(self._job, temp_folder=str(self._workspace.new_path("tmp")))
+
+    def _start(self, found: Collection) -> Fatal | None:
+        """Wait for a new session to collect, or to die."""
+        child = self._ready = self._spare or self.spawn()
         self._spare = None
-        at = messages.Collecting("", "", 0)
+        at, files = messages.Collecting("", "", 0), {}
         for message in (message for batch in child.watch() for message in batch):
             if isinstance(message, messages.Collecting):
                 at = message
+                files[at.path] = at.case
                 child.output.take(message.mark)
-                child.allow(0 if at.case else _START_UP_SECONDS)
+                child.allow(0 if at.case else START_UP_SECONDS)
             elif isinstance(message, messages.FileResult):
                 found.results[message.case] = self._file_result(message)
                 if message.other_api:
@@ -144,7 +177,9 @@ class Sessions:
             message=f"while being collected: {death.describe(output)}",
             output=output,
         )
-        return result, at.path
+        others = ("", at.path, *self._job.fatal_files)
+        earlier = {p: c for p, c in files.items() if p not in others and "conftest.py" not in c}
+        return Fatal(result, at.path, earlier)
 
     def _file_result(self, message: messages.FileResult) -> Result:
         text, details = message.message, ""

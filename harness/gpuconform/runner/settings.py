@@ -54,6 +54,8 @@ class Settings(msgspec.Struct, kw_only=True, omit_defaults=True):
     exhaust: bool = False
     sync: bool = False
     spawn: bool = False
+    #: Of `resume` alone: first repeat what had run in the worker that the break ended.
+    replay: bool = False
     pytest_args: list[str] = []
     #: What the paths are relative to. None where there are none.
     cwd: str | None = None
@@ -78,8 +80,11 @@ class Settings(msgspec.Struct, kw_only=True, omit_defaults=True):
         return [*words, "--", *self.pytest_args] if self.pytest_args else words
 
     def rerun_command(self, adapter: str, cases: Sequence[str]) -> str:
-        """The command that runs these cases, and no others, as this run did."""
-        alone = Settings(
+        return command_line(["gpuconform", "run", *self.alone(adapter, cases).arguments()])
+
+    def alone(self, adapter: str, cases: Sequence[str]) -> Settings:
+        """The settings that run these cases, and no others, as this run did."""
+        return Settings(
             paths=self.paths,
             adapters=[adapter],
             suites=[] if cases else self.suites,
@@ -92,7 +97,6 @@ class Settings(msgspec.Struct, kw_only=True, omit_defaults=True):
             spawn=self.spawn,
             pytest_args=self.pytest_args,
         )
-        return command_line(["gpuconform", "run", *alone.arguments()])
 
     def with_home_expanded(self) -> Settings:
         """Undo the journal's `~`."""

@@ -8,7 +8,7 @@ import platform
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -87,6 +87,7 @@ def sit(
     job: Job,
     issues: Sequence[KnownIssue],
     progress: Progress,
+    supervise: Callable[..., Supervisor] = Supervisor,
 ) -> Exit:
     """Carry the run on as far as it goes. `run` follows the journal."""
     started = time.monotonic()
@@ -98,7 +99,7 @@ def sit(
         contextlib.closing(JournalWriter(journal_path(run.folder))) as writer,
     ):
         books = Books(run, writer, progress, settings)
-        supervisor = Supervisor(job, issues, books, workspace, header if header.resumed else None)
+        supervisor = supervise(job, issues, books, workspace, header if header.resumed else None)
         if not header.resumed:
             books.add(header)
         if settings.max_time:
@@ -109,6 +110,11 @@ def sit(
                 supervisor.run()
         except Stopped:
             stopped = True
+        except Exception:
+            if supervisor.began:  # or `resume` would hold this end against the running cases
+                with contextlib.suppress(OSError):
+                    writer.write([End()])
+            raise
         finally:
             deadline.cancel()
         if not supervisor.began:

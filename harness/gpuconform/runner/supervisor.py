@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -13,7 +14,8 @@ from gpuconform.model.names import adapter_could_match, adapter_matches, case_se
 from gpuconform.model.records import KnownIssue, RunRecord
 from gpuconform.results.verdicts import Judge
 from gpuconform.runner import resumption
-from gpuconform.runner.discovery import discover, why_unmatched
+from gpuconform.runner.discovery import NOT_AWAITED, Meanwhile, discover, why_unmatched
+from gpuconform.runner.early import EarlyStarts
 from gpuconform.runner.lane import Lane
 from gpuconform.runner.naming import Finding
 from gpuconform.runner.recorder import Books
@@ -52,9 +54,12 @@ class Supervisor:
 
     def run(self) -> None:
         """Raises Stopped if told to stop, and CommandError for bad input."""
+        jobs = self._settings.jobs or default_jobs()
+        early = EarlyStarts(self._workspace, jobs, builtin=bool(self._job.suites))
         try:
-            findings = self._discover()
-            self._make_lanes([f for f in findings if f.target and self._is_selected(f.record.id)])
+            with contextlib.closing(early):
+                findings = self._discover(early.start)
+                self._make_lanes([finding for finding in findings if finding.target], jobs, early)
             earlier: defaultdict[str, resumption.Progressed] = defaultdict(resumption.Progressed)
             if self._resumed:
                 earlier = resumption.read_progress(self._books.run)
@@ -64,6 +69,8 @@ class Supervisor:
             for lane in self.lanes:
                 resumption.check_same_suite(earlier[lane.adapter.id].plan, lane.plan)
             self._record_plans(findings, earlier)
+            if self._books.enough_failures.is_set():
+                raise Stopped
             self._on_every_lane(lambda lane: lane.run(earlier[lane.adapter.id]))
             self._reclaim_orphans()
         finally:
@@ -71,10 +78,15 @@ class Supervisor:
                 lane.close()
                 lane.thread.shutdown()
 
-    def _discover(self) -> list[Finding]:
+    def _discover(self, meanwhile: Meanwhile | None = None) -> list[Finding]:
         patterns = self._settings.adapters
         backends = None if patterns or self._settings.builtin else self._backends_of_suite()
-        findings = discover(self._workspace, patterns, backends)
+        findings = discover(self._workspace, patterns, backends, meanwhile)
+        self._notes += [
+            (f"{f.record.id} {NOT_AWAITED}", False)
+            for f in findings
+            if f.record.reason == NOT_AWAITED
+        ]
         unmatched = [
             pattern
             for pattern in patterns
@@ -106,13 +118,14 @@ class Supervisor:
         )
         return names
 
-    def _make_lanes(self, findings: list[Finding]) -> None:
-        turns = Turns(self._settings.jobs or _default_jobs(), self._workspace.stop)
+    def _make_lanes(self, findings: list[Finding], jobs: int, early: EarlyStarts) -> None:
+        turns = Turns(jobs, self._workspace.stop, len(findings))
         bindings = {all_backends()[finding.record.backend].binding for finding in findings}
         for finding in findings:
             judge = Judge(self._issues, finding.record, self._settings.subcase)
+            own = early.take(finding.target.source) if finding.target else None
             self.lanes.append(
-                Lane(finding, self._job, judge, self._books, self._workspace, turns, bindings)
+                Lane(finding, self._job, judge, self._books, self._workspace, turns, bindings, own)
             )
 
     def _record_plans(
@@ -168,7 +181,7 @@ class Supervisor:
             raise error
 
 
-def _default_jobs() -> int:
+def default_jobs() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return cores or 1
 

@@ -32,6 +32,12 @@ class Transcript:
         self._reached = 0
         self._subcase: str | None = None
         self._checking: str | None = None
+        #: The case as it stood when the fixtures that it shares began to come down.
+        self.leaving: messages.Leaving | None = None
+
+    @property
+    def is_checking(self) -> bool:
+        return self._checking is not None
 
     def add(self, message: messages.AnyMessage) -> None:
         if isinstance(message, messages.SubcaseBegan):
@@ -48,8 +54,10 @@ class Transcript:
             self._sweep = message.subcases
         elif isinstance(message, messages.Checking):
             self._checking = message.message
+        elif isinstance(message, messages.Leaving):
+            self.leaving = message
 
-    def finish(self, message: messages.Finished) -> Ran:
+    def finish(self, message: messages.Finished | messages.Leaving) -> Ran:
         last, result, outcome = self._take(message.mark), self.result, message.outcome
         result.seconds = message.seconds
         if outcome is None and not self._counts and self._printed is None:

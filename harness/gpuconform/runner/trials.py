@@ -56,6 +56,7 @@ class Trials:
             for event in self.bench.run(order):
                 trial = Trial(event.result, event.worker, event.elapsed, None, steps, position)
                 if isinstance(event, Aftermath):
+                    self.survived = position == len(steps)
                     yield trial
                     continue
                 trial.other_api = event.other_api

@@ -8,14 +8,15 @@ from dataclasses import replace
 
 from gpuconform.model import messages
 from gpuconform.model.exits import CommandError, Exit
-from gpuconform.model.job import Order
+from gpuconform.model.job import GO, Order
 from gpuconform.model.names import EXIT_CASE
 from gpuconform.model.records import Result
-from gpuconform.runner.bench import Aftermath, Ran
+from gpuconform.runner.bench import IN_SHARED_TEARDOWN, Aftermath, Ran
 from gpuconform.runner.child import Child
 from gpuconform.runner.recorder import Recorder
 from gpuconform.runner.sessions import Sessions
 from gpuconform.runner.sharing import Turns
+from gpuconform.runner.standby import Standbys
 from gpuconform.runner.transcript import Transcript
 
 
@@ -30,6 +31,7 @@ class Workers:
         *,
         builtin: bool,
         first_number: int = 1,
+        standbys: int = 0,
     ) -> None:
         self._sessions = sessions
         self._recorder = recorder
@@ -37,6 +39,7 @@ class Workers:
         self._device = device
         self._isolated = isolated
         self._builtin = builtin
+        self._standbys = Standbys(sessions, turns, device, standbys)
         self._number = first_number - 1
         self._open_error: str | None = None
         self.busy_seconds = 0.0
@@ -44,7 +47,12 @@ class Workers:
     def run(self, order: Order) -> Generator[Ran | Aftermath, None, None]:
         alone = order.replay or any(step.case in self._isolated for step in order.steps[:1])
         self._recorder.flush()
-        with self._turns.take(self._device, alone=alone):
+        fresh = alone or order.open_device
+        if fresh or self._turns.is_wanted(self._device):
+            self._standbys.close()
+        with self._turns.take(self._device, alone=alone, urgent=order.replay):
+            if not fresh and (yield from self._run_on_standby(order)):
+                return
             started, reusable = time.monotonic(), False
             try:
                 child = self._sessions.take()
@@ -57,26 +65,50 @@ class Workers:
                 self._sessions.done(reusable=reusable)
                 self.busy_seconds += time.monotonic() - started
 
+    def _run_on_standby(self, order: Order) -> Generator[Ran | Aftermath, None, bool]:
+        """Return whether one began it. One that dies before that has harmed no case."""
+        if (child := self._standbys.take()) is None:
+            return False
+        started, began = time.monotonic(), False
+        try:
+            self._number += 1
+            child.go_on(replace(order, sync=self._recorder.sync))
+            began = (yield from self._follow(child, order, may_fail=True)) is not None
+        finally:
+            self._standbys.done(child, sound=began)
+            self.busy_seconds += time.monotonic() - started
+        return began
+
+    def close(self) -> None:
+        self._standbys.close()
+
     def device_problem(self) -> str | None:
         self._open_error = None
         deaths = list(self.run(Order(steps=[], open_device=True)))
         return deaths[0].result.message if deaths else self._open_error
 
-    def _follow(self, child: Child, order: Order) -> Generator[Ran | Aftermath, None, bool]:
-        """Return whether the worker went through its exit handlers."""
+    def _follow(
+        self, child: Child, order: Order, *, may_fail: bool = False
+    ) -> Generator[Ran | Aftermath, None, bool | None]:
+        """Return whether the worker went through its exit handlers.
+
+        If it `may_fail` and ends before its first case, there is no event and None is returned.
+        """
         case: Transcript | None = None
         ran, done, lost = 0, False, False
         started = time.monotonic()
         for message in _each(child.watch(), self._recorder.flush):
             if isinstance(message, messages.Began):
                 case = Transcript(message, child.output)
-                self._recorder.started(message.case, self._number, replay=order.replay)
+                self._recorder.started(order.steps[ran], self._number, replay=order.replay)
                 if self._recorder.sync:
-                    child.say("go")
+                    child.say(GO)
             elif isinstance(message, messages.Finished) and case:
                 event, case, ran = case.finish(message), None, ran + 1
                 event.worker, event.elapsed = self._number, time.monotonic() - started
                 lost = event.result.status.is_death
+                if event.result.status.went_wrong:
+                    child.check_room()
                 yield event
             elif isinstance(message, messages.Opened):
                 self._sessions.opened = True
@@ -91,7 +123,12 @@ class Workers:
                 case.add(message)
         death, elapsed = child.death, time.monotonic() - started
         assert death is not None
-        if not (done or lost) and ran < len(order.steps):
+        if may_fail and not (case or ran):
+            return None
+        leaving = case.leaving if case and not case.is_checking else None
+        if case and leaving:
+            yield replace(case.finish(leaving), worker=self._number, elapsed=elapsed)
+        if not (done or lost or leaving) and ran < len(order.steps):
             # Between two cases, a death falls to the next, whose confirmation will clear it.
             case = case or Transcript(messages.Began(order.steps[ran].case), child.output)
             yield replace(case.cut_short(death), worker=self._number, elapsed=elapsed)
@@ -101,7 +138,7 @@ class Workers:
                 adapter="",
                 case=EXIT_CASE,
                 status=death.status,
-                message=death.describe(output),
+                message=(IN_SHARED_TEARDOWN if leaving else "") + death.describe(output),
                 output=output,
             )
             yield Aftermath(result, self._number, elapsed)

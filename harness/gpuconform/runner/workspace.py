@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import errno
 import itertools
 import os
 import shutil
@@ -23,6 +24,7 @@ from gpuconform.runner import guardian
 HASH_SEED = 1
 
 _PR_SET_CHILD_SUBREAPER = 36
+_SMALLEST_FREE_SPACE = 1 << 20
 
 #: A built-in suite must give the same result whatever the user has configured.
 _USER_CONFIGURATION = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTHONOPTIMIZE", "PYTHONWARNINGS")
@@ -51,12 +53,13 @@ class Workspace:
         self.stop = threading.Event()
         self._marker = f"GPUCONFORM_RUN_{self.token.upper()}"
         self._adopts_orphans = owns_process and sys.platform == "linux"
+        self._killed_groups: set[int] = set()
         self._numbers = itertools.count(1)
         self._guardian: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Workspace:
         try:
-            self.folder = Path(tempfile.mkdtemp(prefix="gpuconform-"))
+            self.folder = Path(tempfile.gettempdir(), f"gpuconform-{os.urandom(6).hex()}")
         except OSError as error:
             raise CommandError(f"no room for temporary files: {error}", Exit.INCOMPLETE) from None
         if self._adopts_orphans:
@@ -69,17 +72,36 @@ class Workspace:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+        self.folder.mkdir(0o700)  # only now, so that no kill can leave it behind
         return self
 
     def __exit__(self, *_: object) -> None:
+        # The guardian goes once its work is done here, in case this process is killed meanwhile.
+        if not (self._adopts_orphans and self._guardian and _is_only_child(self._guardian.pid)):
+            guardian.end_marked_processes(self._marker)
+        shutil.rmtree(self.folder, ignore_errors=True)
         if self._guardian:
             self._guardian.kill()
             self._guardian.communicate()
         if self._adopts_orphans:
             _end_descendants()
-        else:
-            guardian.end_marked_processes(self._marker)
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def check_room(self, *, known_full: bool = False) -> None:
+        """On a full disk children die and cases fail, and none of them is to blame."""
+        if known_full or shutil.disk_usage(self.folder).free < _SMALLEST_FREE_SPACE:
+            raise OSError(errno.ENOSPC, "", f"temporary files in {self.folder.parent}")
+
+    def reap(self, group: int) -> None:
+        """Wait for the orphans of a process group that was killed, or they stay as zombies."""
+        if sys.platform == "linux" and self._adopts_orphans:
+            self._killed_groups.add(group)
+            for killed in self._killed_groups.copy():
+                try:
+                    while os.waitpid(-killed, os.WNOHANG)[0]:
+                        pass
+                except ChildProcessError:
+                    self._killed_groups.discard(killed)
 
     def new_path(self, suffix: str) -> Path:
         return self.folder / f"{next(self._numbers)}.{suffix}"
@@ -103,6 +125,14 @@ class Workspace:
                 environ.setdefault(name, str(cache))
             source.apply_to(environ)
         return environ
+
+
+def _is_only_child(pid: int) -> bool:
+    try:
+        lists = [file.read_text() for file in Path("/proc/self/task").glob("*/children")]
+    except OSError:
+        return False
+    return " ".join(lists).split() == [str(pid)]
 
 
 def _end_descendants() -> None:
