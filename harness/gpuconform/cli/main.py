@@ -20,6 +20,9 @@ COMMANDS = {
     "merge": "join shards and machines into one run",
     "import": "read JUnit, deqp-runner or piglit results as a run",
     "expect": "record a run's new failures as known issues",
+    "bisect": "name the first version of a driver or of wgpu on which a case differs",
+    "explore": "play random valid sequences of calls against a model, and shrink what fails",
+    "repro": "turn a result that went wrong into a short script that fails",
     "rules": "list the rules, and the cases that check each",
     "drivers": "list, install or remove software drivers",
 }
@@ -36,11 +39,12 @@ def main(arguments: list[str] | None = None) -> int:
     from gpuconform.cli.dispatch import dispatch
 
     status = dispatch(arguments[0], arguments[1:], COMMANDS)
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python would report the closed pipe again as it exits, and change the status to 120.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            # Python would meet the closed pipe again as it exits, and change the status to 120.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return status
 
 

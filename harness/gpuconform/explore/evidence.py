@@ -1,0 +1,133 @@
+"""What a finding leaves: a pytest file, a standalone script, and a result that names both."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gpuconform.explore import source
+from gpuconform.explore.investigation import AFTER_OTHERS, ONCE, Finding
+from gpuconform.model.device import Target
+from gpuconform.model.exits import CommandError
+from gpuconform.model.names import EXPLORE_PREFIX
+from gpuconform.model.records import Attempt, Result
+from gpuconform.model.status import Status
+from gpuconform.report.text import one_line, plural, printable
+from gpuconform.repro.making import Made, Request, make_script, script_suffix
+from gpuconform.runner.settings import Settings
+
+#: A longer sequence is not quoted in its result.
+_QUOTED_OPERATIONS = 12
+#: For shrinking the calls of the API itself. The sequence is small already.
+_SCRIPT_SECONDS = 10.0
+
+
+class Evidence:
+    """Of one finding. `case` is its id, and `folder` the run's."""
+
+    def __init__(
+        self, finding: Finding, case: str, target: Target, folder: Path, settings: Settings
+    ) -> None:
+        self.finding = finding
+        self.case = case
+        self._target = target
+        self._folder = folder
+        self._function = "test_" + _words(case.removeprefix(EXPLORE_PREFIX))
+        self._test = Path("findings", _words(target.id), f"{self._function}.py")
+        self._settings = replace(settings, paths=[os.path.abspath(folder / self._test)])
+        self._notes = {"test": self._test.as_posix()}
+        self._outcome = ""
+
+    def write_test(self, seed: int) -> None:
+        failure = self.finding.failure
+        head = [
+            f"Found by 'gpuconform explore --seed {seed}' on {self._target.id}:",
+            *printable(failure.message).splitlines()[:3],
+            *self._caveats(),
+        ]
+        path = self._folder / self._test
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # It makes the file's folder its rootdir, whatever project the run's folder is in.
+        path.with_name("pytest.ini").write_text("[pytest]\n")
+        text = source.pytest_file(failure.sequence, self._function, "\n".join(head))
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def write_script(self) -> str:
+        """Return a line that says where it is, or why there is none."""
+        script = self._test.with_name(self._function.removeprefix("test_"))
+        script = script.with_suffix(script_suffix(self._target))
+        request = Request(
+            target=self._target,
+            case=f"{self._test.name}::{self._function}",
+            out=self._folder / script,
+            settings=self._settings,
+            expected_status=self.finding.failure.status,
+            seconds=_SCRIPT_SECONDS,
+        )
+        try:
+            made = make_script(request)
+        except CommandError as error:  # the finding stands, and the search goes on
+            made = Made(note=str(error))
+        if made.reproduced:
+            self._notes["script"] = script.as_posix()
+            self._outcome = f"script: {request.out}"
+        else:
+            self._outcome = f"No standalone script could be made: {one_line(made.note)}"
+        return self._outcome
+
+    def result(self) -> Result:
+        finding, failure = self.finding, self.finding.failure
+        first = Attempt(failure.status, f"as sequence {finding.first}", failure.message)
+        attempts, status = [first], failure.status
+        if finding.confirmed:
+            attempts.append(Attempt(status, "alone", failure.message))
+        elif finding.doubt == ONCE:
+            attempts += [Attempt(Status.PASS, "alone"), Attempt(Status.PASS, "after the same work")]
+            status = Status.FLAKY
+        return Result(
+            adapter=self._target.id,
+            case=self.case,
+            status=status,
+            message="\n".join(
+                [failure.message, *self._caveats(), *self._calls(), self._outcome]
+            ).strip(),
+            output=failure.output,
+            attempts=attempts,
+            confirmed=None if status is Status.FLAKY else finding.confirmed,
+            observations={"sequences that met it": str(finding.hits), **self._notes},
+            rerun=self._settings.rerun_command(self._target.id, []),
+        )
+
+    def _caveats(self) -> list[str]:
+        finding = self.finding
+        if finding.doubt == ONCE:
+            return [
+                "It did not happen again: neither alone, nor after all that its worker had done."
+            ]
+        if not finding.confirmed:
+            if finding.doubt == AFTER_OTHERS:
+                return ["Not confirmed: it does not happen alone."]
+            return ["Not confirmed: the search ended before it was seen again."]
+        caveats = []
+        if finding.earlier:
+            earlier = plural(finding.earlier, "earlier sequence")
+            caveats.append(
+                f"It came back only after {earlier}. The test holds what it needs of them."
+            )
+        if not finding.smallest:
+            caveats.append("The time ran out before it was fully shrunk.")
+        return caveats
+
+    def _calls(self) -> list[str]:
+        sequence = self.finding.failure.sequence
+        if len(sequence) > _QUOTED_OPERATIONS:
+            return [f"after {len(sequence):,} calls, which {self._test.name} has"]
+        lines = "\n".join(source.statements(sequence)).splitlines()
+        return ["calls:", *(f"  {line}" for line in lines if re.search(r"gpu\.|^pattern", line))]
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")

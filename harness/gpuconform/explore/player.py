@@ -1,0 +1,161 @@
+"""Plays one sequence at a time in a supervised worker, which lives on from one to the next."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpuconform.backends.registry import find_backend
+from gpuconform.explore import source
+from gpuconform.explore.kernels import KERNELS
+from gpuconform.explore.operations import Sequence
+from gpuconform.explore.validity import Profile
+from gpuconform.model.device import Target
+from gpuconform.model.job import Job, Order, Step
+from gpuconform.model.records import Result
+from gpuconform.model.status import Status
+from gpuconform.results.signature import shape
+from gpuconform.results.verdicts import wrong_parts
+from gpuconform.runner.bench import AdapterGone, Aftermath, Ran
+from gpuconform.runner.recorder import Recorder
+from gpuconform.runner.sessions import Sessions
+from gpuconform.runner.sharing import Turns
+from gpuconform.runner.workers import Workers
+from gpuconform.runner.workspace import Workspace
+
+WRONG_DATA = "wrong-data"
+
+#: Sequences in one worker: enough for a driver's counters to wrap, and few enough to play again.
+_LIFE = 1000
+_TRIES_TO_OPEN = 3
+_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+_DIFFERENCE = re.compile(r"\d+ of \d+ bytes differ, first at (\d+)")
+
+#: pytest tears a case's fixtures down only if another case follows, so two take turns.
+_SUITE = """\
+import dataclasses, json, pathlib, pytest
+from gpuconform import observe
+from gpuconform.worker.statements import run_statements
+{preamble}
+
+@pytest.mark.parametrize("turn", [0, 1])
+def test_next(gpu, turn):
+    run_statements(pathlib.Path(__file__).with_name("next.json"), {{**globals(), "gpu": gpu}})
+"""
+_STEPS = [Step(f"explore/test_next.py::test_next[{turn % 2}]") for turn in range(_LIFE + 1)]
+_TELL_LIMITS = "observe('limits', json.dumps(dataclasses.asdict(gpu.limits)))"
+
+
+@dataclass(frozen=True)
+class Failure:
+    whole: Sequence
+    #: As much of it as was played: the last operation is the one that went wrong.
+    sequence: Sequence
+    status: Status
+    message: str
+    output: str = ""
+    #: What its worker had played before.
+    history: tuple[Sequence, ...] = ()
+
+    @property
+    def first_wrong_byte(self) -> int | None:
+        """Counted from the start of the read."""
+        found = _DIFFERENCE.match(self.message) if self.status is Status.FAIL else None
+        return int(found[1]) if found else None
+
+    @property
+    def symptom(self) -> str:
+        if self.status is not Status.FAIL:
+            return self.status.value
+        return "refused" if self.first_wrong_byte is None else WRONG_DATA
+
+    @property
+    def likeness(self) -> tuple[str, str]:
+        """Two failures are the same failure if these are equal."""
+        told_apart = self.symptom in ("refused", Status.CRASH)
+        return self.symptom, shape(_NUMBER.sub("0", self.message)) if told_apart else ""
+
+
+class Lockstep(Recorder):
+    """Has a worker wait before each case, as under --sync, and keeps its starts off the journal."""
+
+    def started(self, step: Step, worker: int, *, replay: bool) -> None:
+        pass
+
+
+class Player:
+    def __init__(self, workspace: Workspace, job: Job, target: Target, recorder: Lockstep) -> None:
+        folder = workspace.new_path("suite").resolve()
+        folder.mkdir()
+        (folder / "pytest.ini").write_text("[pytest]\n")
+        (folder / "test_next.py").write_text(_SUITE.format(preamble=source.preamble(KERNELS)))
+        arguments = ["-c", str(folder / "pytest.ini"), f"--confcutdir={folder}", str(folder)]
+        job = replace(
+            job,
+            target=target,
+            suites={"explore": str(folder)},
+            pytest_args=[*arguments, "-p", "no:cacheprovider"],
+        )
+        recorder.sync = True
+        self._api = find_backend(target.backend).api
+        self._next = Path(folder, "next.json")
+        self._sessions = Sessions(workspace, job)
+        turns = Turns(1, workspace.stop)
+        self._workers = Workers(self._sessions, recorder, turns, target.id, (), builtin=True)
+        self._events: Generator[Ran | Aftermath, None, None] | None = None
+        self._history: list[Sequence] = []
+        #: The last sequence was not played to its end, though nothing went wrong.
+        self.skipped = False
+
+    def profile(self) -> Profile:
+        for result in self._sessions.collect().results.values():
+            raise AdapterGone(result.message)
+        result = self._run([_TELL_LIMITS])
+        for limits in result.observations.values():
+            return Profile.of(self._api, json.loads(limits))
+        raise AdapterGone(f"its device does not open: {result.message}")
+
+    def play(self, sequence: Sequence, *, fresh: bool = False) -> Failure | None:
+        if (fresh and self._history) or len(self._history) >= _LIFE - 1:
+            self._retire()
+        statements = source.statements(sequence)
+        for _ in range(_TRIES_TO_OPEN):
+            history = self._history
+            result = self._run(statements)
+            # Only a new worker opens the device, and what goes wrong there is not the sequence's.
+            if history or result.subcases or result.subcase_counts or not wrong_parts(result):
+                break
+            self._retire()
+        else:
+            raise AdapterGone(f"its device no longer opens: {result.message}")
+        self.skipped = result.status is Status.SKIP or Status.SKIP in result.subcase_counts
+        failure = None
+        if parts := wrong_parts(result):
+            part = max(parts, key=lambda part: part.status.severity)
+            played = sequence[: int(part.id) + 1] if part.id.isdigit() else sequence
+            failure = Failure(sequence, played, part.status, part.message, part.output, (*history,))
+        history.append(failure.sequence if failure else sequence)
+        return failure
+
+    def close(self) -> None:
+        if self._events:
+            self._events.close()
+        self._sessions.close(gently=False)
+
+    def _run(self, statements: list[str]) -> Result:
+        self._next.write_text(json.dumps(statements))
+        self._events = self._events or self._workers.run(Order(steps=_STEPS))
+        result = next(self._events).result
+        if result.status.is_death:
+            self._retire()
+        return result
+
+    def _retire(self) -> None:
+        """End the worker, and keep the session that it was forked from."""
+        events, self._events, self._history = self._events, None, []
+        self._next.write_text("null")
+        for _ in events or ():
+            pass

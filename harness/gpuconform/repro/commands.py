@@ -1,0 +1,138 @@
+"""The shortest command that shows a failure again, for where no script can."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gpuconform.catalog.locate import suite_folders
+from gpuconform.model.job import START_UP_SECONDS
+from gpuconform.model.records import Result
+from gpuconform.model.status import Status
+from gpuconform.repro.head import as_comment
+from gpuconform.results.run import load_run
+from gpuconform.runner.settings import Settings, command_line
+from gpuconform.runner.workspace import Workspace
+
+if sys.platform == "win32":
+    from gpuconform.runner.windows import ProcessTree
+else:
+    from gpuconform.runner.posix import ProcessTree
+
+#: pytest's statuses for a failed test and for a file that it could not collect.
+_FAILED = (1, 2)
+_PYTEST_STATUSES = range(6)
+
+
+@dataclass(frozen=True)
+class Command:
+    python: str
+    #: What follows `python -m`.
+    words: list[str]
+    folder: str | None
+
+    def __str__(self) -> str:
+        python = [] if self.python == sys.executable else [self.python, "-m"]
+        return command_line([*python, *self.words])
+
+    def as_script(self, head: Sequence[str], seconds: float) -> str:
+        python = "sys.executable" if self.python == sys.executable else json.dumps(self.python)
+        folder = f", cwd={self.folder!r}" if self.folder else ""
+        lines = [
+            *(f"# {as_comment(line, 1000)}" for line in head),
+            "import subprocess, sys",
+            "",
+            f'command = [{python}, "-m", *{self.words!r}]',
+            f"sys.exit(subprocess.call(command{folder}, timeout={seconds:g}) and 1)",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def patience(cases: Sequence[str], settings: Settings) -> float:
+    """The seconds after which a command for these cases has hung."""
+    return (len(cases) + 1) * settings.timeout + START_UP_SECONDS
+
+
+def shortest_command(result: Result, cases: Sequence[str], settings: Settings) -> Command | None:
+    """One that was seen to go wrong as the result did. `cases` must run in this order."""
+    cases = [case for case in cases if not case.startswith("<")]
+    flags = {
+        "no-builtin-expect": result.known,
+        "hazardous": settings.hazardous,
+        "exhaust": settings.exhaust,
+    }
+    if tests := [_node_id(case, settings) for case in cases]:
+        words = [
+            *("pytest", *tests, f"--gpu-adapter={result.adapter}"),
+            *(f"--gpu-{name}" for name, wanted in flags.items() if wanted),
+            *["--runxfail"] * (result.xfail is not None),
+            *settings.pytest_args,
+        ]
+        command = Command(settings.python or sys.executable, words, settings.cwd)
+        with Workspace(settings.timeout) as workspace:
+            if _shows(result, _run(workspace, command, patience(cases, settings))):
+                return command
+    # Plain pytest cannot show an exit with status 0, nor be pinned where gpuconform is missing.
+    alone = (
+        settings.alone(result.adapter, cases)
+        if cases
+        else replace(settings, adapters=[result.adapter])
+    )
+    alone.strict = bool(result.known)
+    command = Command(sys.executable, ["gpuconform", "run", *alone.arguments()], settings.cwd)
+    with Workspace(settings.timeout) as workspace:
+        out = workspace.new_path("run")
+        words = ["gpuconform", "run", "--out", str(out), *alone.arguments()]
+        status = _run(workspace, Command(sys.executable, words, settings.cwd), math.inf)
+        again = load_run(out).all_results() if status in (1, 3) else ()
+        same = any((it.case, it.status) == (result.case, result.status) for it in again)
+    return command if same else None
+
+
+def _shows(result: Result, status: int | None) -> bool:
+    """Whether pytest's exit status, or None for a hang, is what such a result would give."""
+    died = status is not None and status not in _PYTEST_STATUSES
+    if result.status in (Status.CRASH, Status.TIMEOUT):
+        return died if result.status is Status.CRASH else status is None
+    return status in _FAILED or (result.status not in (Status.FAIL, Status.ERROR) and died)
+
+
+def _node_id(case: str, settings: Settings) -> str:
+    """pytest's own name for it. A parameter that named the device is not known, so all are run."""
+    file, separator, rest = case.partition("::")
+    if re.search(r"<device>|#\d+$", rest):
+        rest = re.sub(r"\[.*|#\d+$", "", rest)
+    if settings.builtin:
+        suite, _, inside = file.partition("/")
+        return f"{suite_folders().get(suite, Path(suite)) / inside}{separator}{rest}"
+    start = Path(settings.cwd or ".").absolute()
+    given = [start / path.partition("::")[0] for path in settings.paths]
+    roots = [root for path in (*given, start) for root in (path, *path.parents)]
+    path = next((root / file for root in roots if (root / file).exists()), start / file)
+    return (
+        f"{os.path.relpath(path, start) if path.is_relative_to(start) else path}{separator}{rest}"
+    )
+
+
+def _run(workspace: Workspace, command: Command, seconds: float) -> int | None:
+    """Its exit status, or None if it had to be killed."""
+    environ = workspace.environment(None, builtin=False)
+    tree = ProcessTree([command.python, "-m", *command.words], environ, command.folder)
+    deadline = time.monotonic() + seconds
+    try:
+        while tree.process.poll() is None and time.monotonic() < deadline:
+            if not tree.read():
+                time.sleep(0.02)
+        return tree.process.returncode
+    finally:
+        tree.kill()
+        tree.process.wait()

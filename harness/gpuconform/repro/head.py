@@ -1,0 +1,54 @@
+"""What a script or a bug report says of the rule, the driver and the failure."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from gpuconform.catalog.rules import all_rules
+from gpuconform.model.device import Target
+from gpuconform.model.records import Subcase
+from gpuconform.model.status import Status
+from gpuconform.report.text import one_line
+
+
+def script_head(target: Target, case: str, part: Subcase, rules: Sequence[str]) -> list[str]:
+    first = [f"Rule {rule_line(rule)}" for rule in rules[:1]]
+    others = f" (also for {', '.join(rules[1:])})" if rules[1:] else ""
+    lines = [
+        *first,
+        f"Driver: {driver_line(target)}",
+        f"Case: {case}{f', at {part.id}' if part.id else ''}{others}",
+        f"Seen: {failure_line(part)}",
+    ]
+    return [as_comment(line, 400) for line in lines]
+
+
+def as_comment(text: str, limit: int) -> str:
+    """Python would take `coding:` near the top of a file for the name of its encoding."""
+    return re.sub(r"coding(?=[:=])", "coding ", one_line(without_home(text), limit))
+
+
+def rule_line(name: str) -> str:
+    rule = all_rules().get(name)
+    return f"{name}: {rule.text} ({rule.source})" if rule else name
+
+
+def driver_line(target: Target) -> str:
+    device = target.device
+    layers = "".join(
+        f", {name} {version}" for name, version in device.versions.items() if " " not in version
+    )
+    return f"{target.id} {device.driver_version} on {device.name}{layers}"
+
+
+def failure_line(part: Subcase) -> str:
+    words = one_line(re.split(r"\n(?:stack:| *assert | *\+ +where )", part.message)[0], 280)
+    return words if part.status is Status.FAIL else f"expected it to return, but {words}"
+
+
+def without_home(text: str) -> str:
+    """Scripts and reports get published."""
+    home = os.path.expanduser("~")
+    return text.replace(home + os.sep, "~" + os.sep) if len(home) > 1 else text
