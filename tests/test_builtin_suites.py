@@ -8,7 +8,7 @@ import pytest
 
 import helpers
 from gpuconform.catalog.known import load_known_issues
-from gpuconform.model.names import suite_of, wildcard_matches
+from gpuconform.model.names import EXPLORE_PREFIX, suite_of, wildcard_matches
 from gpuconform.runner.sessions import survey
 from gpuconform.runner.settings import DEFAULT_TIMEOUT, Settings
 from gpuconform.runner.suite import session_job
@@ -81,7 +81,8 @@ def test_a_known_issue_names_cases_that_exist(rules_by_case):
         (issue.origin, pattern)
         for issue in ISSUES
         for pattern in issue.cases
-        if not any(wildcard_matches(pattern, case) for case in rules_by_case)
+        if not pattern.startswith(EXPLORE_PREFIX)
+        and not any(wildcard_matches(pattern, case) for case in rules_by_case)
     ]
     assert stale == []
 

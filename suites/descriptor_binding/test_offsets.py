@@ -85,6 +85,17 @@ def test_a_write_through_an_offset_into_a_new_buffer_is_kept(gpu, dynamic):
     assert_same_bytes(gpu.read(buffer, window), data, describe(window))
 
 
+@rule("portable.buffer.holds-data")
+@STATIC_AND_DYNAMIC
+def test_a_write_longer_than_its_offset_into_a_new_buffer_keeps_its_end(gpu, dynamic):
+    """Most of the binding is where it would be with no offset, so only its end tells them apart."""
+    start = round_up(256, gpu.limits.binding_alignment)
+    data, window = nonzero_bytes(16 * start), slice(start, 17 * start)
+    buffer = gpu.allocate(window.stop)
+    copy_words(gpu, gpu.upload(data), buffer.view(window, dynamic=dynamic), data.size)
+    assert_same_bytes(gpu.read(buffer, window), data, describe(window))
+
+
 @isolated
 @sweep(size=large_sizes)
 def test_offsets_far_into_a_large_buffer(gpu, size):

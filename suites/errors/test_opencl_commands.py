@@ -90,10 +90,7 @@ def test_bad_wait_list_is_refused(opencl, fault, command):
         issue(opencl, command, **order)
 
 
-@rule("opencl.error.wait-list")
-@sweep(command=[name for name in COMMANDS if name != "map"], place=[0, 1, 2])
-def test_command_waits_for_every_event(opencl, command, place):
-    """A valid list holds the command back until its last unfinished event is complete."""
+def check_waits(opencl, command, place):
     wait = [completed_event(opencl), completed_event(opencl)]
     wait.insert(place, gate := opencl.user_event())
     event = issue(opencl, command, wait=wait)
@@ -102,6 +99,21 @@ def test_command_waits_for_every_event(opencl, command, place):
     opencl.set_status(gate)
     opencl.wait([event])
     assert opencl.status(event) == 0
+
+
+@rule("opencl.error.wait-list")
+@sweep(command=[name for name in COMMANDS if name not in ("map", "migrate")], place=[0, 1, 2])
+def test_command_waits_for_every_event(opencl, command, place):
+    """A valid list holds the command back until its last unfinished event is complete."""
+    check_waits(opencl, command, place)
+
+
+@rule("opencl.error.wait-list")
+@hazardous
+@sweep(place=[0, 1, 2])
+def test_migration_waits_for_every_event(opencl, place):
+    """So it does a migration, after which a real GPU's driver has been seen to hang."""
+    check_waits(opencl, "migrate", place)
 
 
 @rule("opencl.error.required")

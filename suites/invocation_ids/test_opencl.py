@@ -98,9 +98,9 @@ def ask(opencl, functions, dimension, written_as):
     kernel, out = opencl.kernel(source, "ask"), opencl.upload(np.full(len(calls), 777, np.uint32))
     opencl.set_args(kernel, out, np.uint32(dimension))
     opencl.launch(kernel, (4, 4, 6), (2, 2, 3), (11, 200, 30))
-    seen = dict(zip(calls, opencl.read(out).view(np.uint32).tolist(), strict=True))
     choice = "dimension" if written_as == "variable" else f"{dimension}u"
-    return [seen[f"{name}({choice})"] for name in functions]
+    first = calls.index(f"{functions[0]}({choice})")
+    return opencl.read(out).view(np.uint32)[first : first + len(functions)]
 
 
 def check_sizes(opencl, dimension, written_as):

@@ -8,6 +8,7 @@ import pytest
 
 from gpuconform import assert_same_values, observe, rule, sweep
 from support.opencl_features import require_long
+from support.wording import reworded
 
 INTEGERS = {
     "char": "i1",
@@ -67,9 +68,10 @@ kernel void evaluate(global ulong *out, global const ulong *in) {{
 def check(seen, expected, inputs):
     """`expected` has None where the result is left to the driver."""
     __tracebackhide__ = True
-    for got, wanted, value in zip(seen.tolist(), expected, inputs, strict=True):
+    for at, (got, wanted, value) in enumerate(zip(seen.tolist(), expected, inputs, strict=True)):
         if wanted is not None and got != wanted % 2**64:
-            raise AssertionError(f"for {value}, expected {wanted % 2**64:#x}, got {got:#x}")
+            message = f"for {value}, expected {wanted % 2**64:#x}, got {got:#x}"
+            reworded(message, seen[at : at + 1], np.uint64(wanted % 2**64))
 
 
 def to_integer(value, to, mode, saturate):

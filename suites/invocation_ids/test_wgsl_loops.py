@@ -7,6 +7,7 @@ import pytest
 
 from gpuconform import assert_same_values, rule, sweep
 from support.wgsl import run, shader
+from support.wording import reworded
 
 # A generator of random numbers has no closed form for a compiler to put in the loop's place.
 STEP = "state = state * 1664525 + 1013904223; steps++;"
@@ -43,8 +44,9 @@ def test_every_iteration_runs(webgpu, length, loop):
     code = shader(body, size=len(counts), inputs=inputs, data="array<vec2u>")
     steps, states = run(webgpu, code, np.uint32([(count, 0) for count in counts])).T
     for count, ran in zip(counts, steps.tolist(), strict=True):
-        early = "stopped short of" if ran < count else "ran past"
-        assert ran == count, f"a loop {early} its {count} iterations: it ran {ran}"
+        if ran != count:
+            early = "stopped short of" if ran < count else "ran past"
+            reworded(f"a loop {early} its {count} iterations: it ran {ran}", steps, counts)
     assert_same_values(states, [state_after(count) for count in counts], "the loop's result")
 
 

@@ -81,20 +81,23 @@ ATTRIBUTES = {
 ALL = STRUCTURES | ATTRIBUTES
 ROOM = 1024
 
-STORES = (
-    "#define PACKED __attribute__((packed))\n#define ALIGNED(n) __attribute__((aligned(n)))\n"
-    + "".join(f"struct {ALL[name][0].replace('{', name + ' {', 1)};\n" for name in ALL)
-    + "kernel void store(global uchar *out) {\n"
-    + "".join(
-        f"""    for (uint i = 0; i < 2; i++) {{
+
+def stores(names):
+    """A kernel that stores two of each structure, each pair in a row of its own."""
+    return (
+        "#define PACKED __attribute__((packed))\n#define ALIGNED(n) __attribute__((aligned(n)))\n"
+        + "".join(f"struct {ALL[name][0].replace('{', name + ' {', 1)};\n" for name in names)
+        + "kernel void store(global uchar *out) {\n"
+        + "".join(
+            f"""    for (uint i = 0; i < 2; i++) {{
         global struct {name} *item = (global struct {name} *)(out + {n * ROOM}) + i;
         item->a = 0xA1 + i;
         item->b = (0x1817161514131211 + i) & (ULONG_MAX >> (64 - 8 * sizeof(item->b)));
     }}\n"""
-        for n, name in enumerate(ALL)
+            for n, name in enumerate(names)
+        )
+        + "}"
     )
-    + "}"
-)
 
 
 def check_stores(opencl, name):
@@ -105,8 +108,11 @@ def check_stores(opencl, name):
         expected[i * size] = 0xA1 + i
         value = np.uint64([0x1817161514131211 + i]).astype(f"u{width}")
         expected[i * size + offset :][:width] = value.view(np.uint8)
-    seen = run(opencl, STORES, "store", len(ALL) * ROOM).reshape(len(ALL), ROOM)
-    assert_same_bytes(seen[list(ALL).index(name)], expected, f"struct {ALL[name][0]}")
+    rows = run(opencl, stores(ALL), "store", len(ALL) * ROOM).reshape(len(ALL), ROOM)
+    seen, note = rows[list(ALL).index(name)], f"struct {ALL[name][0]}"
+    if (seen != expected).any():  # one kernel for all saves time, but one alone says more
+        assert_same_bytes(run(opencl, stores([name]), "store", ROOM), expected, note)
+    assert_same_bytes(seen, expected, note)
 
 
 @rule("opencl.layout.builtin")

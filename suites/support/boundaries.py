@@ -34,11 +34,6 @@ def size_classes(limit, unit=1):
     return sorted(size for size in sizes if size <= limit)
 
 
-def boundary_offsets(limit, unit=1):
-    """Zero, and the boundary sizes."""
-    return [0, *boundary_sizes(limit, unit)]
-
-
 def boundary_windows(size, unit=1, edges=None):
     """Windows of a buffer that start at, end at or straddle each edge, and that touch its ends.
 

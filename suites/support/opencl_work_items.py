@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gpuconform import assert_same_values
+from support.wording import reworded
 
 PER_AXIS = ["global_id", "local_id", "group_id", "global_size", "local_size", "num_groups"]
 CLASSIC = [f"get_{name}({axis})" for name in [*PER_AXIS, "global_offset"] for axis in range(3)]
@@ -53,7 +54,8 @@ class Recording:
         count = self.count()
         assert count == self.capacity, f"expected {self.capacity} work-items, but {count} ran"
         rows = self.opencl.read(self._rows).view(self._dtype).reshape(count, -1)
-        return _sorted(dict(zip(self.calls, rows.T, strict=True)))
+        self.unsorted = dict(zip(self.calls, rows.T, strict=True))
+        return _sorted(self.unsorted)
 
 
 def _sorted(columns):
@@ -96,5 +98,11 @@ def check_launch(opencl, kernel, size, group, offset=None, calls=CLASSIC):
     assert 0 not in group, f"get_local_size gave {group}"
     expected = expected_columns(size, group, offset)
     for call in calls:
-        assert_same_values(seen[call], expected[call], call)
+        try:
+            assert_same_values(seen[call], expected[call], call)
+        except AssertionError as error:
+            # Rows come in no fixed order, so a script can check only which values a column has.
+            rows = recording.unsorted
+            odd = next((c for c in calls if sorted(rows[c]) != sorted(expected[c])), call)
+            reworded(str(error), rows[odd], expected[odd], any_order=True)
     return group

@@ -9,6 +9,7 @@ import itertools
 import numpy as np
 
 from support.wgsl import run, shader
+from support.wording import reworded
 
 LOWEST = -(1 << 31)
 DTYPES = {"i32": np.int32, "u32": np.uint32}
@@ -102,4 +103,4 @@ def check_results(labels, seen, expected):
     wrong = [row for row in zip(labels, expected, seen, strict=True) if row[1] != row[2]]
     if wrong:
         first = "{}: expected {}, got {}".format(*wrong[0])
-        raise AssertionError(f"{len(wrong)} of {len(labels)} results differ, first {first}")
+        reworded(f"{len(wrong)} of {len(labels)} results differ, first {first}", seen, expected)

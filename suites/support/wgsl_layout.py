@@ -9,6 +9,7 @@ from gpuconform import nonzero_bytes
 from support.webgpu import compile_shader, dispatch, read, upload
 from support.wgsl import require_f16, run, shader
 from support.wgsl_types import parse_type, round_up
+from support.wording import reworded
 
 #: The ways to reach a scalar. Compilers lower each of them by different code.
 BY_MEMBER, BY_INDEX, WHOLE = WAYS = ("by member", "by run-time index", "as a whole")
@@ -68,15 +69,14 @@ def check_reads(webgpu, text, space, ways=WAYS):
     variable = f"@group(0) @binding(1) var<{space}> source: {layout.name};"
     code = shader(body, f"{layout.declarations}\n{variable}", data="array<vec4u>")
     source = _numbered_bytes(layout.size)
-    seen = run(webgpu, code, np.zeros(4 * rows, np.uint32), source).tolist()
-    for (way, leaf), word in zip(reads, seen, strict=False):
-        if word != _as_word(source, leaf):
+    seen = run(webgpu, code, np.zeros(4 * rows, np.uint32), source)
+    for at, (way, leaf) in enumerate(reads):
+        if (word := int(seen[at])) != _as_word(source, leaf):
             offsets = range(0, source.size - 3, leaf.size)
-            found = [at for at in offsets if _as_word(source, leaf._replace(offset=at)) == word]
+            found = [n for n in offsets if _as_word(source, leaf._replace(offset=n)) == word]
             got = f"offset {found[0]}" if found else f"the value {word:#x}, which is nowhere"
-            raise AssertionError(
-                f"value{leaf.path} read {way}: expected offset {leaf.offset}, got {got}"
-            )
+            message = f"value{leaf.path} read {way}: expected offset {leaf.offset}, got {got}"
+            reworded(message, seen[at : at + 1], _as_word(source, leaf))
 
 
 def check_writes(webgpu, text):
@@ -109,14 +109,14 @@ def check_writes(webgpu, text):
             value = _bytes_of(expected, leaf)[:] = _bytes_of(source, leaf)
             if (_bytes_of(seen, leaf) != value).any():
                 found = seen.tobytes().find(value.tobytes())
-                raise AssertionError(
-                    f"value{leaf.path} written {way}: expected offset {leaf.offset}, "
-                    f"got {f'offset {found}' if found >= 0 else 'no write'}"
+                got = f"offset {found}" if found >= 0 else "no write"
+                message = (
+                    f"value{leaf.path} written {way}: expected offset {leaf.offset}, got {got}"
                 )
+                reworded(message, _bytes_of(seen, leaf), value)
         if (changed := np.flatnonzero(seen != expected)).size:
-            raise AssertionError(
-                f"a value written {way} changed {changed.size} other bytes, first at {changed[0]}"
-            )
+            count = f"{changed.size} other bytes, first at {changed[0]}"
+            reworded(f"a value written {way} changed {count}", seen, expected)
 
 
 def generated_structs(count, leaves, seed, *, attributes=False):
