@@ -1,119 +1,199 @@
-"""Time gpuconform beside its peers on small wgpu tests, and print the ratios.
+"""Time gpuconform beside its peers, and print the table of docs/speed.md.
 
-usage: python ci/benchmark.py [--tests N] [--aborts N] [--rounds N] [--adapter PATTERN]
-
-Run it in an environment that has gpuconform. The contenders take turns within each round, so that
-a change in the machine's load falls on all alike. Each is timed as a whole process, with a JUnit
-report written, and must give the expected counts.
+Run it on an idle Linux machine, in an environment that has gpuconform. The contenders take turns
+within each round, so that a change in the machine's load falls on all alike.
 """
 
 from __future__ import annotations
 
 import argparse
+import functools
+import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from junitparser import JUnitXml
+from benchmark_load import OURS, PEERS, Load, Pin, timed
 
+from gpuconform.backends.registry import all_backends
+from gpuconform.cli.options import count
 from gpuconform.model.names import adapter_matches
+from gpuconform.results.run import load_run
 from gpuconform.runner.discovery import discover
+from gpuconform.runner.naming import Finding
+from gpuconform.runner.probing import probe
+from gpuconform.runner.supervisor import default_jobs
 from gpuconform.runner.workspace import Workspace
 
-SUITE = """
-import os
-import numpy as np
-import pytest
-import wgpu
+ROWS = ("clean", "aborts", "help", "adapters", "scale", "gpu", "jobs")
+COMMAND = ("-m", "gpuconform")
+GPU_BACKENDS = ("wgpu-vulkan", "opencl", "cuda")
 
-@pytest.fixture(scope="session")
-def device():
-    return wgpu.gpu.request_adapter_sync().request_device_sync()
-
-@pytest.mark.parametrize("n", range({tests}))
-def test_round_trip(device, n):
-    if n in {aborting}:
-        os.abort()
-    data = np.full(16, n, np.uint32)
-    buffer = device.create_buffer_with_data(data=data, usage=wgpu.BufferUsage.COPY_SRC)
-    assert bytes(device.queue.read_buffer(buffer)) == data.tobytes()
-"""
-PYTEST = ["-m", "pytest", "-q", "-p", "no:gpuconform", "--junitxml={out}/junit.xml"]
-TUNED_XDIST = [
-    *("-n1", "--max-worker-restart=100"),
-    *("-o", "faulthandler_timeout=60", "-o", "faulthandler_exit_on_timeout=true"),
-]
+#: What is measured, against what, the seconds of that and of ours, the outcome, and the target.
+Row = tuple[str, str, float | None, float, str, str]
 
 
-def pinned_environment(pattern: str) -> tuple[str, dict[str, str]]:
-    """The adapter's id, and variables under which the peers see its driver alone, as we do."""
-    with Workspace(60) as workspace:
-        for finding in discover(workspace, [pattern]):
-            target = finding.target
-            if target and not target.source.label and adapter_matches(pattern, target.id):
-                environ = {**os.environ, "WGPUPY_WGPU_ADAPTER_NAME": target.device.aliases[0]}
-                target.source.apply_to(environ)
-                return target.id, environ
-    raise SystemExit(f"no driver of this system's own matches {pattern}")
+def medians(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for number in range(rounds):
+        for name in list(contenders)[:: -1 if number % 2 else 1]:
+            times[name].append(contenders[name]())
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
-def timed(
-    command: list[str], suite: Path, environ: dict[str, str], counts: tuple[int, int]
-) -> float:
-    with tempfile.TemporaryDirectory() as out:
-        words = [sys.executable, *(word.format(out=out) for word in command)]
-        started = time.perf_counter()
-        done = subprocess.run(words, cwd=suite, env=environ, capture_output=True, text=True)
-        seconds = time.perf_counter() - started
-        cases = [case for part in JUnitXml.fromfile(f"{out}/junit.xml") for case in part]
-        passed = sum(case.is_passed for case in cases)
-    if (passed, len(cases) - passed) != counts:
-        raise SystemExit(
-            f"{' '.join(words)} passed {passed} of {len(cases)}:\n{done.stdout[-2000:]}"
-        )
-    return seconds
+class Benchmark:
+    """A method for each of ROWS."""
+
+    def __init__(self, options: argparse.Namespace, scratch: Path, workspace: Workspace) -> None:
+        self._options = options
+        self._scratch = scratch
+        self._workspace = workspace
+        self._rounds: int = options.rounds
+        self._long_rounds = max(1, options.rounds // 3)
+
+    def clean(self) -> Iterator[Row]:
+        yield from self._against_peers(0, {"plain pytest": "1.0x", "tuned xdist": "1.5x"})
+
+    def aborts(self) -> Iterator[Row]:
+        yield from self._against_peers(self._options.aborts, {"tuned xdist": "5x"})
+
+    def help(self) -> Iterator[Row]:
+        words = {"bare": ["-c", "pass"], OURS: [*COMMAND, "--help"]}
+        contenders = {name: functools.partial(self._seconds, *words[name]) for name in words}
+        theirs, ours = medians({**contenders}, 10 * self._rounds).values()
+        yield "`--help`", "bare Python", theirs, ours, f"{ours / theirs:.2f}x the time", "near 1x"
+
+    def adapters(self) -> Iterator[Row]:
+        """As in a plain installation, which lacks the bindings of the optional stacks."""
+        optional = {backend.binding for backend in all_backends().values()} - {"wgpu", "pyopencl"}
+        hide = f"import sys; sys.modules.update(dict.fromkeys({sorted(optional)}))"
+        code = f"{hide}; from gpuconform.cli.main import main; sys.exit(main())"
+        targets = [
+            finding.target
+            for finding in self._findings
+            if finding.target and all_backends()[finding.record.backend].binding not in optional
+        ]
+
+        def listing() -> float:
+            done = timed(["-c", code, "adapters", "--json"], self._scratch)
+            usable = [row["id"] for row in json.loads(done.stdout) if row["usable"]]
+            if usable != [target.id for target in targets]:
+                raise SystemExit(f"`adapters` found other adapters than before: {usable}")
+            return done.seconds
+
+        def alone(place: int) -> float:
+            started = time.perf_counter()
+            probe(self._workspace, targets[place].source)
+            return time.perf_counter() - started
+
+        probes = {t.id: functools.partial(alone, place) for place, t in enumerate(targets)}
+        times = medians({OURS: listing, **probes}, self._rounds)
+        ours, slowest = times.pop(OURS), max(times.values())
+        name, outcome = f"`adapters`, {len(targets)} usable", f"{ours / slowest:.2f}x the time"
+        yield name, "the slowest probe alone", slowest, ours, outcome, "near 1x"
+
+    def scale(self) -> Iterator[Row]:
+        tests = self._options.tests
+        loads = {f"{n:,} cases": Load(self._scratch, self._pin, n) for n in (tests, 10 * tests)}
+        runs = {name: functools.partial(load.seconds, OURS) for name, load in loads.items()}
+        (few, short), (many, long) = medians({**runs}, self._long_rounds).items()
+        outcome = f"{long / short:.1f}x the time, {loads[many].peak_bytes / 1e6:.0f} MB"
+        yield many, few, short, long, outcome, "11x, and a supervisor under 200 MB"
+
+    def gpu(self) -> Iterator[Row]:
+        real = [f for f in self._findings if f.target and not f.record.is_cpu]
+        real = [f for f in real if f.record.backend in GPU_BACKENDS]
+        adapters = [f.record for f in real if f.physical_device == real[0].physical_device]
+        if not adapters:
+            print("No real GPU here, so its row is left out.", file=sys.stderr)
+            return
+        words = [f"--adapter={adapter.id}" for adapter in adapters]
+        ours = medians({OURS: lambda: self._built_in(*words)}, self._long_rounds)[OURS]
+        name = f"all suites on {adapters[0].device}: {', '.join(a.backend for a in adapters)}"
+        yield name, "", None, ours, f"{ours:.0f} s", "60 s"
+
+    def jobs(self) -> Iterator[Row]:
+        software = [f.record for f in self._findings if f.target and f.record.is_cpu]
+        words = [f"--adapter={a.id}" for a in software if a.backend.startswith(("wgpu", "opencl"))]
+        cores = default_jobs()
+        runs = {
+            str(jobs): functools.partial(self._built_in, "--suite=clear", f"--jobs={jobs}", *words)
+            for jobs in (cores, 1, 2 * cores)
+        }
+        times = medians({**runs}, self._long_rounds)
+        ours, name = times.pop(str(cores)), f"`clear` on {len(words)} drivers, `--jobs {cores}`"
+        for jobs, theirs in times.items():
+            yield name, f"`--jobs {jobs}`", theirs, ours, f"{theirs / ours:.2f}x the speed", ""
+
+    @functools.cached_property
+    def _findings(self) -> list[Finding]:
+        return discover(self._workspace)
+
+    @functools.cached_property
+    def _pin(self) -> Pin:
+        pattern = self._options.adapter
+        for target in (finding.target for finding in discover(self._workspace, [pattern])):
+            if target and adapter_matches(pattern, target.id) and target.backend.startswith("wgpu"):
+                summary = target.device.aliases[0]
+                variables = {"WGPUPY_WGPU_ADAPTER_NAME": summary}
+                target.source.apply_to(variables)
+                pin = Pin(target.id, summary, variables)
+                for contender in (OURS, *PEERS):  # to fill the caches
+                    Load(self._scratch, pin, 1).seconds(contender)
+                return pin
+        raise SystemExit(f"no wgpu driver of this system's own matches {pattern}")
+
+    def _against_peers(self, aborts: int, targets: dict[str, str]) -> Iterator[Row]:
+        load = Load(self._scratch, self._pin, self._options.tests, aborts)
+        runs = {name: functools.partial(load.seconds, name) for name in (OURS, *targets)}
+        times = medians({**runs}, self._rounds)
+        for peer, target in targets.items():
+            outcome = f"{times[peer] / times[OURS]:.2f}x the speed"
+            yield f"{aborts or 'no'} aborts", peer, times[peer], times[OURS], outcome, target
+
+    def _seconds(self, *arguments: str) -> float:
+        return timed(arguments, self._scratch).seconds
+
+    def _built_in(self, *arguments: str) -> float:
+        """Exit 0 or 1 says that the run was complete, and that each adapter tested something."""
+        out = tempfile.mkdtemp(dir=self._options.keep or self._scratch)
+        done = timed([*COMMAND, "run", f"--out={out}", *arguments], self._scratch, (0, 1))
+        for column, results in load_run(Path(out)).results.items():
+            new = sum(result.verdict == "new" for result in results.values())
+            seconds = sum(result.seconds for result in results.values())
+            print(f"{column}: {len(results)} cases in {seconds:.0f} s, {new} new", file=sys.stderr)
+        return done.seconds
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--tests", type=int, default=5000)
-    parser.add_argument("--aborts", type=int, default=20)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS[:-1], help="not jobs")
+    parser.add_argument("--rounds", type=count, default=3, help="a third for scale, gpu and jobs")
+    parser.add_argument("--tests", type=count, default=5000)
+    parser.add_argument("--aborts", type=count, default=20)
     parser.add_argument("--adapter", default="wgpu-vulkan/lavapipe")
+    parser.add_argument("--keep", type=os.path.abspath, help="a folder for gpu's and jobs' runs")
     options = parser.parse_args()
-    adapter, environ = pinned_environment(options.adapter)
-    contenders = {
-        "gpuconform": ["-m", "gpuconform", "run", ".", "--adapter", adapter, "--out", "{out}"],
-        "plain pytest": PYTEST,
-        "tuned xdist": [*PYTEST, *TUNED_XDIST],
-    }
-    print("| load | peer | peer, s | gpuconform, s | our speed |\n|---|---|--:|--:|--:|")
-    for aborts in dict.fromkeys((0, options.aborts)):
-        aborting = {options.tests * (2 * i + 1) // (2 * aborts) for i in range(aborts)}
-        times: dict[str, list[float]] = {
-            n: [] for n in contenders if not aborts or n != "plain pytest"
-        }
-        with tempfile.TemporaryDirectory() as folder:
-            suite = Path(folder)
-            (suite / "test_load.py").write_text(
-                SUITE.format(tests=options.tests, aborting=aborting)
-            )
-            environ["GPUCONFORM_HOME"] = str(suite / ".home")  # with no installed driver beside it
-            for _ in range(options.rounds):
-                for name, seconds in times.items():
-                    counts = (options.tests - aborts, aborts)
-                    seconds.append(timed(contenders[name], suite, environ, counts))
-        ours = statistics.median(times.pop("gpuconform"))
-        for name, seconds in times.items():
-            theirs, load = statistics.median(seconds), f"{aborts or 'no'} aborts"
-            print(
-                f"| {load} | {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.2f}x |",
-                flush=True,
-            )
+    if options.aborts > min(options.tests, 100) and "aborts" in options.rows:
+        parser.error("--aborts is more than the tests, or than xdist's 100 restarts")
+    if options.keep:
+        os.makedirs(options.keep, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, Workspace(60) as workspace:
+        # No installed driver, and compiled modules for all, as after any ordinary installation.
+        os.environ.update(GPUCONFORM_HOME=f"{scratch}/home", PYTHONPYCACHEPREFIX=f"{scratch}/pyc")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        timed([*COMMAND, "adapters"], Path(scratch))
+        benchmark = Benchmark(options, Path(scratch), workspace)
+        print("| what | against | that, s | gpuconform, s | outcome | target |")
+        print("|---|---|--:|--:|--:|--:|", flush=True)
+        for name in options.rows:
+            for row in getattr(benchmark, name)():
+                cells = (f"{c:.3g}" if isinstance(c, float) else c or "" for c in row)
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,75 @@
+"""Put a finished run into reports/, and write the summary of all that is there.
+
+usage: python ci/keep_report.py [NAME RUN]
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from gpuconform.model.exits import CommandError
+from gpuconform.report.markdown import write_markdown
+from gpuconform.results.journal import JOURNAL_NAME, record_fields
+from gpuconform.results.merge import merge_runs
+from gpuconform.results.run import load_run
+
+REPORTS = Path(__file__).resolve().parent.parent / "reports"
+SUMMARY = REPORTS / "summary.md"
+
+#: The folders of a path, on the machine that ran it or that built a driver. The system's own stay.
+_FOLDERS = re.compile(r"(?<![\w.:/>*)\]])(?!/usr/|/etc/)~?(?:/[\w.+@-]+)+/?")
+
+
+def _last_part(path: re.Match[str]) -> str:
+    """A source file keeps its own folder, which tells one `mod.rs` from another."""
+    parts = path[0].split("/")
+    return path[0] if len(parts) < 3 else "/".join(["…", *parts[-2 if "." in parts[-1] else -1 :]])
+
+
+def without_folders(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(without_folders, value))
+    return _FOLDERS.sub(_last_part, value) if isinstance(value, str) else value
+
+
+def publish(name: str, folder: Path) -> None:
+    """Only the last word on each case is kept, as `merge` keeps it."""
+    run = load_run(folder)
+    if not run.complete:
+        raise CommandError(f"{folder} is incomplete")
+    lines = [
+        json.dumps(
+            without_folders(record_fields(record)), ensure_ascii=False, separators=(",", ":")
+        )
+        for record in merge_runs([run]).records
+    ]
+    (REPORTS / name).mkdir(exist_ok=True)
+    (REPORTS / name / JOURNAL_NAME).write_text("\n".join(lines) + "\n", "utf-8", newline="\n")
+
+
+def write_summary(path: Path) -> None:
+    write_markdown([load_run(file) for file in sorted(REPORTS.glob(f"*/{JOURNAL_NAME}"))], path)
+
+
+def main(arguments: list[str]) -> int:
+    if len(arguments) not in (0, 2) or (arguments and not re.fullmatch(r"\w[\w-]*", arguments[0])):
+        print(__doc__, file=sys.stderr)
+        return 2
+    try:
+        if arguments:
+            publish(arguments[0], Path(arguments[1]))
+        write_summary(SUMMARY)
+    except CommandError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
