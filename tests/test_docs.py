@@ -1,40 +1,170 @@
 """The manual's commands run, and it names what the product has."""
 
+import importlib
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 
 import pytest
 
 import gpuconform
 import helpers
 from gpuconform.cli.main import COMMANDS
+from made_runs import command, statuses_of
 
-PAGES = [helpers.ROOT / "README.md", *sorted((helpers.ROOT / "docs").glob("*.md"))]
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+PAGES = [
+    helpers.ROOT / "README.md",
+    *sorted(helpers.ROOT.glob("docs/*.md")),
+    *helpers.ROOT.glob("reports/README.md"),
+]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+FENCED = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
 
 
-def block(page, language):
-    text = (helpers.ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.search(rf"```{language}\n(.*?)```", text, re.DOTALL)[1]
+def block(page, language, number=0):
+    text = (helpers.ROOT / page).read_text(encoding="utf-8")
+    return [body for tag, body in FENCED.findall(text) if tag == language][number]
 
 
-def test_the_walk_from_a_segfault_to_a_green_job(tmp_path, pocl):
+def command_lines():
+    """Those of the blocks but for synopses, and those of the prose that have a flag."""
+    blocks = "".join(body for _, body in FENCED.findall(MANUAL)).replace("\\\n", " ")
+    lines = re.findall(r"^ *(?:\$ )?(gpuconform .*)", blocks, re.MULTILINE)
+    lines = [line for line in lines if not re.search(r" \[[-A-Z]", line)]
+    lines += re.findall(r"`(gpuconform \w[^`]* -[^`]*)`", FENCED.sub("", MANUAL))
+    return sorted({shlex.join(shlex.split(line, comments=True)) for line in lines})
+
+
+@pytest.fixture
+def walk(tmp_path, request):
+    """Runs a block's commands in tmp_path, and gives their exit statuses.
+
+    Each `run` also gets `narrowed`, so that it is short.
+    """
+
+    env = {}
+    if "pocl" in request.fixturenames:
+        env = helpers.only_driver_of(request.getfixturevalue("pocl"), tmp_path)
+
+    def expand(word):
+        if "*" in word:
+            return sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob(word))
+        return [word.replace("$GITHUB_STEP_SUMMARY", "summary.md")]
+
+    def run_line(line, narrowed):
+        program, *words = shlex.split(line, comments=True)
+        words = [part for word in words for part in expand(word)]
+        words += narrowed if words[0] == "run" else ()
+        done = subprocess.run(
+            [*{"gpuconform": helpers.COMMAND, "python": [sys.executable]}[program], *words],
+            cwd=tmp_path,
+            env=helpers.environment(env),
+            stdin=subprocess.DEVNULL,
+            timeout=600,
+        )
+        return done.returncode
+
+    return lambda text, *narrowed: [run_line(line, narrowed) for line in text.splitlines()]
+
+
+@pytest.fixture
+def old_pocl(pocl, adapters):
+    """The manual's example of a defect is one that PoCL 7 has fixed."""
+    (version,) = [adapter["driver_version"] for adapter in adapters if adapter["id"] == pocl]
+    helpers.require(int(version.partition(".")[0]) < 7, "a PoCL before 7")
+    return pocl
+
+
+@pytest.mark.parametrize("line", command_lines())
+def test_each_command_line_is_accepted(line, monkeypatch):
+    _, name, *words = shlex.split(line)
+    module = importlib.import_module(f"gpuconform.cli.{'import_' if name == 'import' else name}")
+    parsed = []
+    monkeypatch.setattr(module, "main", lambda options: parsed.append(options) or 0)
+    done = command(name, *words)
+    assert (done.status, done.err, len(parsed)) == (0, "", 1)
+
+
+def test_the_walk_from_a_segfault_to_a_green_job(tmp_path, walk, pocl):
     source = "import ctypes, pyopencl\ndef test_a(): ctypes.string_at(0)\ndef test_b(): pass"
     helpers.write_files(tmp_path, {"tests/test_it.py": source})
-    commands = [shlex.split(line)[1:] for line in block("your-suite.md", "sh").splitlines()]
-    statuses = [helpers.gpuconform(*words, cwd=tmp_path).returncode for words in commands]
-    assert statuses == [0, 1, 0, 0]
+    assert walk(block("docs/your-suite.md", "sh")) == [0, 1, 0, 0]
+
+
+def test_the_walk_of_a_run_that_is_resumed(tmp_path, walk, pocl):
+    first, rest = block("docs/running.md", "sh").split("\n", 1)
+    assert walk(first, "-k", "test_null_pattern_is_refused") == [0]
+    journal = tmp_path / "clears" / "results.jsonl"
+    before, cut, _ = journal.read_bytes().partition(b'{"type":"result"')
+    assert cut
+    journal.write_bytes(before)
+    assert walk(rest) == [0, 0]
+    assert set(statuses_of(tmp_path / "clears").values()) == {"pass"}
+
+
+def test_the_example_known_issue_explains_its_failure(tmp_path, walk, old_pocl):
+    source = """
+        from gpuconform import sweep
+        @sweep(dimension=[2, 3, 4])
+        def test_sizes(dimension): assert dimension < 3, "expected 1, got 0"
+    """
+    known = block("docs/known-issues.md", "toml")
+    helpers.write_files(tmp_path, {"tests/test_ids.py": source, "known.toml": known})
+    assert walk(block("docs/known-issues.md", "sh"), "--adapter", old_pocl) == [0, 1]
+
+
+def test_the_nightly_round_and_its_reports(tmp_path, walk, pocl):
+    def write_suite(last_line):
+        cases = "".join(f"def test_{number}(): pass\n" for number in range(8))
+        helpers.write_files(tmp_path, {"tests/test_it.py": f"{cases}def test_last(): {last_line}"})
+
+    suite = ("tests", "--adapter", pocl)
+    write_suite("pass")
+    assert walk("gpuconform run --env linux --out last-night", *suite) == [0]
+    write_suite("assert False")
+    statuses = walk(block("docs/nightly.md", "sh"), *suite)
+    assert (sorted(statuses[:2]), statuses[2:]) == ([0, 1], [0, 1, 0])
+    assert len(statuses_of(tmp_path / "tonight")) == 9
+    assert "test_last" in (tmp_path / "known.toml").read_text(encoding="utf-8")
+
+    for run, copy in ("last-night", "nights/1"), ("tonight", "nights/2"), ("tonight", "results"):
+        shutil.copytree(tmp_path / run, tmp_path / copy)
+    assert set(walk(block("docs/reports.md", "sh"))) == {0}
+    for name in ("junit.xml", "summary.md", "results.csv", "report.html", "site/index.html"):
+        assert "test_last" in (tmp_path / name).read_text(encoding="utf-8"), name
+    assert list(tmp_path.glob("site/badges/*.svg"))
+
+
+def test_the_example_import(tmp_path, walk):
+    (tmp_path / "results.csv.zst").write_bytes(zstd.compress(b"a.b.c,Pass,0.1\na.b.d,Crash,0.2\n"))
+    assert walk(block("docs/import.md", "sh")) == [0]
+    assert statuses_of(tmp_path / "deqp-run") == {"a.b.c": "pass", "a.b.d": "crash"}
+
+
+def test_the_walk_from_a_red_cell_to_a_script(walk, old_pocl, capfd):
+    *making, running = block("docs/repro.md", "sh").splitlines()
+    assert walk("\n".join(making)) == [0, 0]
+    capfd.readouterr()
+    assert walk(running) == [1]
+    assert capfd.readouterr().err.splitlines()[-1].startswith("expected")
 
 
 def test_the_example_case_passes(run_suite):
-    run = run_suite({"test_it.py": block("your-suite.md", "python")})
+    run = run_suite({"test_it.py": block("docs/your-suite.md", "python")})
     assert run.statuses() == {"test_round_trip": "pass"}
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_and_flag_is_in_the_manual(command):
-    assert f"gpuconform {command}" in MANUAL
-    flags = set(re.findall(r"(?<![\w-])--[a-z-]+", helpers.gpuconform(command, "--help").stdout))
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_flag_is_in_the_manual(name):
+    assert f"gpuconform {name}" in MANUAL
+    flags = set(re.findall(r"(?<![\w-])--[a-z-]+", helpers.gpuconform(name, "--help").stdout))
     assert {flag for flag in flags - {"--help"} if flag not in MANUAL} == set()
 
 
@@ -46,8 +176,15 @@ def test_the_public_names_are_those_of_the_manual():
     assert all(getattr(gpuconform, name) is not None for name in names)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(helpers.ROOT).as_posix())
 def test_links_lead_somewhere_and_the_readme_lists_each_page(page):
     for target in re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
-    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
+    name = page.relative_to(helpers.ROOT).as_posix()
+    assert page == PAGES[0] or name in PAGES[0].read_text(encoding="utf-8")
+
+
+def test_the_architecture_names_each_package():
+    text = (helpers.ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    packages = {path.parent.name for path in helpers.ROOT.glob("harness/gpuconform/*/__init__.py")}
+    assert set(re.findall(r"`(?:…|harness/gpuconform)/(\w+)`", text)) == packages
