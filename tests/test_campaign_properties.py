@@ -99,7 +99,9 @@ class World:
 
     def play(self, **policy):
         policy.setdefault("budget_seconds", math.inf)
-        Campaign(self, Judge([], Adapter(id="a/b/c")), self, Policy(**policy)).run(list(self.cases))
+        campaign = Campaign(self, Judge([], Adapter(id="a/b/c")), self, Policy(**policy))
+        campaign.run(list(self.cases))
+        campaign.check_exit()
         assert self.results.keys() - {"<exit>"} == self.cases.keys()
         assert not any(result.provisional for result in self.results.values())
         return self.results

@@ -59,27 +59,24 @@ class Campaign:
         self._confirmer = Confirmer(self._trials, judge, self._has_budget)
         self._case_seconds = 0.0
         self._deaths_in_a_row = 0
+        self._has_exited = False
+        #: Cases that left work for the exit of a worker that never got there.
+        self.exit_untested: list[Step] = []
         self._repeated: set[str] = set()
         self._poisoners: list[list[Step]] = []
         #: For each culprit: its victims, the sequence that shows it, and what the first one met.
         self._harm: dict[str, tuple[list[str], list[str], Result]] = {}
 
     def run(
-        self,
-        cases: Sequence[str],
-        suspects: Sequence[Trial] = (),
-        exit_untested: Sequence[Step] = (),
-        repeat: Sequence[Step] = (),
+        self, cases: Sequence[str], suspects: Sequence[Trial] = (), repeat: Sequence[Step] = ()
     ) -> None:
-        """`suspects` and `exit_untested` are what an earlier sitting left unsettled.
+        """`suspects` are what an earlier sitting left unsettled. Call `check_exit` after the last.
 
         `repeat` has its results, and runs again for what it leaves behind in the first worker.
         """
         self._repeated = {step.case for step in repeat}
         self._explain(list(suspects))
         steps, done = [*repeat, *(Step(case) for case in cases)], 0
-        exit_untested = list(exit_untested)
-        has_exited = False
         while done < len(steps):
             order = Order(
                 steps=self._next_group(steps, done),
@@ -88,8 +85,8 @@ class Campaign:
             )
             trials, unexpected = self._run_worker(order)
             done += len(trials)
-            has_exited |= self._trials.survived
-            exit_untested += [
+            self._has_exited |= self._trials.survived
+            self.exit_untested += [
                 Step(trial.result.case)
                 for trial in trials
                 if trial.result.exit_work
@@ -98,9 +95,12 @@ class Campaign:
             ]
             self._check_device(trials[-1].result.status)
             self._explain(unexpected)
-        if exit_untested or not has_exited:
-            # Their workers died first, which must not hide a death that waits at the exit.
-            order = Order(steps=exit_untested, clean_exit=True, replay=True)
+
+    def check_exit(self, others_untested: Sequence[Step] = ()) -> None:
+        """Workers that died first must not hide a death that waits at the exit."""
+        untested = [*others_untested, *self.exit_untested]
+        if untested or not self._has_exited:
+            order = Order(steps=untested, clean_exit=True, replay=True)
             deaths = [t for t in self._trials.run(order) if t.result.case == EXIT_CASE]
             self._explain([death for death in deaths if self._admit(death)])
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import contextlib
+import itertools
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -11,7 +13,7 @@ from gpuconform.model.names import case_selected, shard_of
 from gpuconform.model.records import Plan
 from gpuconform.model.status import Status, Verdict
 from gpuconform.results.verdicts import Judge
-from gpuconform.runner import sessions, standby
+from gpuconform.runner import halves, sessions, standby
 from gpuconform.runner.bench import AdapterGone
 from gpuconform.runner.campaign import Campaign, Policy
 from gpuconform.runner.child import Child
@@ -49,6 +51,7 @@ class Lane:
         self._settings = books.settings
         self._turns = turns
         self._stop = workspace.stop
+        self._numbers = itertools.count(1)
         self._sessions = sessions.Sessions(
             workspace, replace(job, target=finding.target), spares=turns.jobs > 1, early=early
         )
@@ -73,13 +76,33 @@ class Lane:
         ]
 
     def run(self, earlier: Progressed) -> None:
-        settings, found = self._settings, self.collection
-        isolated = set(found.isolated)
         self.recorder.exit = earlier.exit
+        self._numbers = itertools.count(earlier.last_worker + 1)
         self._record_unsteady_files()
         for crash in earlier.took_the_machine_down:
             self.recorder.final(crash)
-        cases = []
+        cases = self._cases_to_run()
+        try:
+            if set(self.plan.cases) - self.collection.results.keys():
+                self._run_cases(cases, earlier)
+        except AdapterGone as gone:
+            self.recorder.close(f"the adapter was given up: {gone}")
+            self._books.note(f"given up: {gone}", self.adapter.id, incomplete=True)
+        finally:
+            self._record_unsteady_files()
+            self.recorder.flush()
+        if cases and not self._sessions.opened and not self._settings.builtin:
+            warning = "warning: the suite opened no device here, so its results say nothing of it"
+            self._books.note(warning, self.adapter.id)
+        self.close()
+        self._books.progress.finished(self.recorder.column)
+
+    def close(self) -> None:
+        self._sessions.close(gently=not (self._settings.builtin or self._stop.is_set()))
+
+    def _cases_to_run(self) -> list[str]:
+        """Those that collecting has settled get their results here."""
+        found, cases = self.collection, []
         for case in self.plan.cases:
             result = self.recorder.latest(case)
             # One with no record was left to another API in an earlier sitting, maybe by all.
@@ -93,37 +116,54 @@ class Lane:
                 cases.append(case)
         if self._turns.jobs > 1:
             # They wait for the other adapters of their device, which should hold up nothing else.
-            cases.sort(key=isolated.__contains__)
-        workers = Workers(
-            self._sessions,
-            self.recorder,
-            self._turns,
-            self._device,
-            isolated,
-            builtin=settings.builtin,
-            first_number=earlier.last_worker + 1,
-            standbys=self._standbys(cases),
-        )
-        try:
-            if set(self.plan.cases) - found.results.keys():
-                Campaign(workers, self._judge, self.recorder, self._policy(isolated)).run(
-                    cases, earlier.suspects, earlier.exit_untested, self._repeated(earlier, cases)
-                )
-        except AdapterGone as gone:
-            self.recorder.close(f"the adapter was given up: {gone}")
-            self._books.note(f"given up: {gone}", self.adapter.id, incomplete=True)
-        finally:
-            workers.close()
-            self._record_unsteady_files()
-            self.recorder.flush()
-        if cases and not self._sessions.opened and not settings.builtin:
-            warning = "warning: the suite opened no device here, so its results say nothing of it"
-            self._books.note(warning, self.adapter.id)
-        self.close()
-        self._books.progress.finished(self.recorder.column)
+            cases.sort(key=set(found.isolated).__contains__)
+        return cases
 
-    def close(self) -> None:
-        self._sessions.close(gently=not (self._settings.builtin or self._stop.is_set()))
+    def _run_cases(self, cases: list[str], earlier: Progressed) -> None:
+        cut = set(self._first_half())
+        first, rest = [c for c in cases if c in cut], [c for c in cases if c not in cut]
+        # A resumed run goes one case at a time, so that a second break points at one case.
+        if first and not earlier.plan:
+            self._run_side_by_side(first, rest)
+            return
+        workers = self._workers(self._sessions, cases, self._turns.to_spare)
+        with contextlib.closing(workers):
+            campaign = self._campaign(workers)
+            if first:
+                campaign.run(first, repeat=self._repeated(earlier, cut, first))
+            repeat = self._repeated(earlier, set(self.plan.cases) - cut, rest)
+            campaign.run(rest, earlier.suspects, repeat)
+            campaign.check_exit(earlier.exit_untested)
+
+    def _first_half(self) -> Sequence[str]:
+        settings = self._settings
+        in_order = settings.sync or settings.maxfail
+        has_room = self._turns.to_spare >= halves.SPARE_JOBS_NEEDED
+        if in_order or not has_room or not standby.is_worth_it(self.adapter, settings):
+            return ()
+        apart = {*self.collection.isolated, *self.collection.results}
+        return halves.first_half([c for c in self.plan.cases if c not in apart], self._judge)
+
+    def _run_side_by_side(self, first: list[str], rest: list[str]) -> None:
+        for_standbys = self._turns.to_spare - 1
+
+        def run_first() -> list[Step]:
+            twin = self._sessions.twin()
+            try:
+                with contextlib.closing(self._workers(twin, first, for_standbys // 2)) as its:
+                    other = self._campaign(its)
+                    other.run(first)
+                    return other.exit_untested
+            finally:
+                twin.close(gently=False)
+
+        workers = self._workers(self._sessions, rest, for_standbys - for_standbys // 2)
+        campaign = self._campaign(workers)
+        # The standbys go before the wait, or the other half could never have the device alone.
+        with halves.meanwhile(run_first, self._stop) as untested, contextlib.closing(workers):
+            campaign.run(rest)
+        with contextlib.closing(workers):
+            campaign.check_exit(untested.result())
 
     def _record_unsteady_files(self) -> None:
         """They are in no plan, which must come out the same in each sitting."""
@@ -133,28 +173,39 @@ class Lane:
             if own is None or own.verdict is not Verdict.NEW:
                 self.recorder.final(result)
 
-    def _repeated(self, earlier: Progressed, cases: list[str]) -> list[Step]:
+    def _repeated(self, earlier: Progressed, part: set[str], left: list[str]) -> list[Step]:
+        """`left` is what remains to be run of that part of the plan."""
+        broken_worker = earlier.broken_worker(part)
         if self._settings.replay:
-            return earlier.broken_worker
-        if earlier.broken_worker and cases:
+            return broken_worker
+        if broken_worker and left:
             self._books.note(
-                f"resumed in a fresh worker, so a poisoning of {cases[0]} or a later case by an "
+                f"resumed in a fresh worker, so a poisoning of {left[0]} or a later case by an "
                 "earlier one would not show; 'resume --replay' looks for that too",
                 self.adapter.id,
             )
         return []
 
-    def _standbys(self, cases: list[str]) -> int:
-        if not standby.is_worth_it(self.adapter, self._settings):
-            return 0
-        return min(self._turns.to_spare, standby.expected_deaths(self._judge, cases))
+    def _workers(self, source: sessions.Sessions, cases: list[str], spare_jobs: int) -> Workers:
+        stands_by = standby.is_worth_it(self.adapter, self._settings)
+        deaths = standby.expected_deaths(self._judge, cases) if stands_by else 0
+        return Workers(
+            source,
+            self.recorder,
+            self._turns,
+            self._device,
+            set(self.collection.isolated),
+            builtin=self._settings.builtin,
+            numbers=self._numbers,
+            standbys=min(spare_jobs, deaths),
+        )
 
-    def _policy(self, isolated: set[str]) -> Policy:
-        settings = self._settings
+    def _campaign(self, workers: Workers) -> Campaign:
+        settings, isolated = self._settings, set(self.collection.isolated)
         policy = Policy(isolated, bool(settings.maxfail), max(600.0, 20 * settings.timeout))
         if settings.confirm_time is not None:
-            return replace(policy, budget_seconds=settings.confirm_time, budget_factor=0.0)
-        return policy
+            policy = replace(policy, budget_seconds=settings.confirm_time, budget_factor=0.0)
+        return Campaign(workers, self._judge, self.recorder, policy)
 
 
 def _file_matters(file: str, selectors: list[str]) -> bool:

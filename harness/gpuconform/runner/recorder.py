@@ -96,22 +96,25 @@ class Recorder:
         self._stop = stop
         self._other_apis = other_apis
         self._unwritten: list[AnyRecord] = []
+        #: The two halves of an adapter's cases share it.
+        self._lock = threading.RLock()
         #: The last final result of `<exit>`, which each worker's end can add to.
         self.exit: Result | None = None
 
     def flush(self) -> None:
-        records, self._unwritten = self._unwritten, []
-        if records:
-            self._books.write(records)
+        with self._lock:
+            records, self._unwritten = self._unwritten, []
+            if records:
+                self._books.write(records)
 
     def started(self, step: Step, worker: int, *, replay: bool) -> None:
         if self.sync or not replay:
             (env, adapter), (case, after) = self.column, step
-            self._unwritten.append(
-                Start(
-                    adapter=adapter, env=env, case=case, after=after, worker=worker, replay=replay
-                )
+            start = Start(
+                adapter=adapter, env=env, case=case, after=after, worker=worker, replay=replay
             )
+            with self._lock:
+                self._unwritten.append(start)
         if self.sync:
             self.flush()
 
@@ -126,15 +129,16 @@ class Recorder:
     def final(self, result: Result, sequence: Sequence[str] = ()) -> None:
         result.provisional = False
         result = self._judged(result, sequence)
-        self._add(self._with_earlier_exit(result) if result.case == EXIT_CASE else result)
+        with self._lock:
+            self._add(self._with_earlier_exit(result) if result.case == EXIT_CASE else result)
         if self._books.enough_failures.is_set():
             self._stop.set()
 
     def withdraw(self, case: str) -> None:
-        if self.exit and case == EXIT_CASE:
-            self._add(self.exit)
-        else:
-            self._add(Unplan(adapter=self.column.adapter, env=self.column.env, case=case))
+        env, adapter = self.column
+        with self._lock:
+            earlier = self.exit if case == EXIT_CASE else None
+            self._add(earlier or Unplan(adapter=adapter, env=env, case=case))
 
     def other_api(self, result: Result, api: str) -> None:
         result = replace(result, status=Status.ERROR, xfail=None, subcases=[])
@@ -167,5 +171,6 @@ class Recorder:
         return self._judge.judge(result)
 
     def _add(self, record: AnyRecord) -> None:
-        self._unwritten.append(record)
-        self._books.enter(record)
+        with self._lock:
+            self._unwritten.append(record)
+            self._books.enter(record)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -29,10 +30,17 @@ class Progressed:
     exit_untested: list[Step] = field(default_factory=list)
     #: Results for cases that have had their one more try.
     took_the_machine_down: list[Result] = field(default_factory=list)
-    #: The finished cases of the worker that the break ended.
-    broken_worker: list[Step] = field(default_factory=list)
+    #: The steps of each worker that began a case for the first time, by its number.
+    workers: dict[int, list[Step]] = field(default_factory=dict)
+    finished: set[str] = field(default_factory=set)
     #: The last final result of `<exit>`.
     exit: Result | None = None
+
+    def broken_worker(self, among: Collection[str]) -> list[Step]:
+        """The finished cases of the last worker that was at one of these cases."""
+        numbers = [number for number, steps in self.workers.items() if steps[-1].case in among]
+        steps = self.workers[max(numbers)] if numbers else []
+        return [step for step in steps if step.case in self.finished]
 
 
 def read_progress(run: Run) -> defaultdict[str, Progressed]:
@@ -40,23 +48,23 @@ def read_progress(run: Run) -> defaultdict[str, Progressed]:
     companies: defaultdict[tuple[str, int], list[Step]] = defaultdict(list)
     suspects: dict[tuple[str, str], Suspect] = {}
     running: dict[str, str] = {}
-    finished: set[tuple[str, str]] = set()
     cut_off: Counter[tuple[str, str]] = Counter()
     for record in read_records(journal_path(run.folder)):
         if isinstance(record, Plan):
             progress[record.adapter].plan = record
         elif isinstance(record, Start):
-            progress[record.adapter].last_worker = record.worker
+            own = progress[record.adapter]
+            own.last_worker = max(own.last_worker, record.worker)
             company = companies[record.adapter, record.worker]
             company.append(Step(record.case, record.after))
             running[record.adapter] = record.case
-            if record.after is None and (record.adapter, record.case) not in finished:
-                progress[record.adapter].broken_worker = company
+            if record.after is None and record.case not in own.finished:
+                own.workers[record.worker] = company
         elif isinstance(record, Suspect | Result):
             running.pop(record.adapter, None)
             result = record.result if isinstance(record, Suspect) else record
             if result.status is not Status.NOTRUN:
-                finished.add((record.adapter, result.case))
+                progress[record.adapter].finished.add(result.case)
             if isinstance(record, Suspect):
                 suspects[record.adapter, result.case] = record
             elif result.case == EXIT_CASE and not result.provisional:
@@ -67,8 +75,6 @@ def read_progress(run: Run) -> defaultdict[str, Progressed]:
             cut_off.update(running.items())
             running.clear()
     cut_off.update(running.items())
-    for adapter, own in progress.items():
-        own.broken_worker = [s for s in own.broken_worker if (adapter, s.case) in finished]
     for result in run.all_results():
         key = (result.adapter, result.case)
         if result.exit_work and not result.status.is_death:

@@ -101,6 +101,12 @@ class Sessions:
         finally:
             trial.close(gently=not self._job.suites)
 
+    def twin(self) -> Sessions:
+        """For a second worker at the same time. It leaves out the same files."""
+        twin = Sessions(self._workspace, self._job, spares=self._spares)
+        twin.unsteady = self.unsteady
+        return twin
+
     def take(self) -> Child:
         """A session that waits for an order. Give it back with `done`."""
         if self._ready and not self._ready.alive:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Callable, Collection, Generator, Iterator
 from dataclasses import replace
@@ -30,7 +31,7 @@ class Workers:
         isolated: Collection[str],
         *,
         builtin: bool,
-        first_number: int = 1,
+        numbers: Iterator[int] | None = None,
         standbys: int = 0,
     ) -> None:
         self._sessions = sessions
@@ -40,7 +41,8 @@ class Workers:
         self._isolated = isolated
         self._builtin = builtin
         self._standbys = Standbys(sessions, turns, device, standbys)
-        self._number = first_number - 1
+        self._numbers = numbers or itertools.count(1)
+        self._number = 0
         self._open_error: str | None = None
         self.busy_seconds = 0.0
 
@@ -56,7 +58,7 @@ class Workers:
             started, reusable = time.monotonic(), False
             try:
                 child = self._sessions.take()
-                self._number += 1
+                self._number = next(self._numbers)
                 child.give(replace(order, sync=self._recorder.sync), fork=self._sessions.forkable)
                 exited = yield from self._follow(child, order)
                 # A fork's exit handlers may have removed what a user's suite set up at import.
@@ -71,7 +73,7 @@ class Workers:
             return False
         started, began = time.monotonic(), False
         try:
-            self._number += 1
+            self._number = next(self._numbers)
             child.go_on(replace(order, sync=self._recorder.sync))
             began = (yield from self._follow(child, order, may_fail=True)) is not None
         finally:
