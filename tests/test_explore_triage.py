@@ -110,6 +110,48 @@ def test_a_known_defect_hides_no_other_in_the_same_calls():
     assert set(found) == {LOST_WRITE, "wrong-data[dispatch,offset,dynamic]"}
 
 
+def test_a_known_defect_hides_none_that_needs_its_traits_in_different_calls():
+    class AlsoDirtiesTheNextBuffer(LosesWrites):
+        armed = dirty = False
+
+        def _dispatch(self, kernel, views, groups, group_size):
+            super()._dispatch(kernel, views, groups, group_size)
+            self.dirty = self.armed and any(view.dynamic and view.offset for view in views)
+
+        def _allocate(self, size, read_only):
+            block = super()._allocate(size, read_only)
+            block.data[-1], self.dirty = self.dirty, False
+            return block
+
+        def reset(self):
+            self.dirty = False
+            super().reset()
+
+    search = Search(AlsoDirtiesTheNextBuffer, known=[LOST_WRITE])
+    search.run(60)
+    AlsoDirtiesTheNextBuffer.armed = True
+    found = search.run(200)
+    assert set(found) == {LOST_WRITE, "wrong-data[dispatch,offset,dynamic,new-memory,apart]"}
+
+
+def test_past_the_deadline_a_failure_is_not_shrunk_into_a_known_one_and_dropped():
+    class AlsoLosesLongWrites(LosesWrites):
+        def kernel_store(self, view, words):
+            super().kernel_store(view, words * np.uint32(words.size < 8))
+
+    window = Span(0, 256, 32)
+    sequence = (
+        Operation(Kind.ALLOCATE, (Span(0, 0, window.end),)),
+        Operation(
+            Kind.DISPATCH, (window._replace(dynamic=True),), kernel="number_words", groups=(8, 1, 1)
+        ),
+        Operation(Kind.READ, (window,)),
+    )
+    search = Search(AlsoLosesLongWrites, known=[LOST_WRITE], deadline=0)
+    search.triage.sort(search.player.play(sequence), 1)
+    assert set(search.found) == {LOST_WRITE, "wrong-data[dispatch]"}
+
+
 def test_a_known_defect_hides_none_that_comes_later_in_each_of_its_sequences():
     class AlsoDies(StrictGpu):
         def _clear(self, buffer, offset, size):

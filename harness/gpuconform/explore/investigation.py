@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from gpuconform.explore.operations import Kind, Sequence, joined, write_to
 from gpuconform.explore.player import Failure
 from gpuconform.explore.shrinking import Play, Shrinker
-from gpuconform.explore.traits import in_order, traits_of
+from gpuconform.explore.traits import spelled, traits_of
 from gpuconform.explore.validity import Profile, repaired
 
 #: What stands in a case id for the traits of a failure whose cause was not found.
@@ -36,7 +36,7 @@ class Finding:
 
     @property
     def name(self) -> str:
-        cause = self.doubt if self.traits is None else ",".join(in_order(self.traits)) or "plain"
+        cause = self.doubt if self.traits is None else spelled(self.traits)
         return f"{self.failure.symptom}[{cause}]"
 
 
@@ -87,7 +87,7 @@ class Investigator:
         """What earlier sequences most often add is freed buffers like its own, full of data."""
         allocations = [op for op in failure.sequence if op.kind is Kind.ALLOCATE]
         writes = [write_to(allocation.spans[0]) for allocation in allocations]
-        dirtying = repaired([*allocations, *writes], self.profile, new_memory=True)
+        dirtying = repaired([*allocations, *writes], self.profile)
         candidate = joined([dirtying], failure.sequence)
         again = self._again(failure, candidate)
         return again if again and len(again.sequence) == len(candidate) else None

@@ -46,6 +46,10 @@ class Span(NamedTuple):
     def end(self) -> int:
         return self.offset + self.size
 
+    @property
+    def is_moved(self) -> bool:
+        return self.dynamic and self.offset > 0
+
     def overlaps(self, other: Span) -> bool:
         return self.buffer == other.buffer and self.offset < other.end and other.offset < self.end
 

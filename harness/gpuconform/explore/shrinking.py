@@ -11,8 +11,8 @@ from gpuconform.explore import edits
 from gpuconform.explore.guesses import GUESSES
 from gpuconform.explore.operations import Sequence
 from gpuconform.explore.player import Failure
-from gpuconform.explore.traits import NEW_MEMORY, in_order, traits_of, without
-from gpuconform.explore.validity import Profile, repaired
+from gpuconform.explore.traits import in_order, traits_of, within, without
+from gpuconform.explore.validity import Profile
 
 
 class Play(Protocol):
@@ -125,7 +125,7 @@ class Shrinker:
         if time.monotonic() > self._deadline:
             raise OutOfTime
         best = self.best
-        candidate = repaired(edited, self._profile, new_memory=NEW_MEMORY in self._traits)
+        candidate = within(self._traits, edited, self._profile)
         if candidate in self._held or not self._is_smaller(candidate):
             return False
         failure = self._play(candidate, fresh=self._fresh)

@@ -7,11 +7,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from gpuconform.explore.operations import ONE, READS, WORD, Kind, Operation, Sequence, write_to
+from gpuconform.explore.operations import (
+    ONE,
+    READS,
+    WORD,
+    Kind,
+    Operation,
+    Sequence,
+    Span,
+    write_to,
+)
 from gpuconform.explore.validity import Memory, Profile, exposed, repaired
 
 #: Bytes that nothing has written are read, or bound.
 NEW_MEMORY = "new-memory"
+#: It is a dynamic offset that puts a binding on such bytes, where a runtime does not expect it.
+_TOGETHER = "together"
 
 _LARGE = 1 << 16
 _PLAIN = (Kind.ALLOCATE, Kind.WRITE, Kind.READ)
@@ -66,15 +77,15 @@ _TRAITS: dict[str, tuple[Callable[[Operation], bool], Replacement]] = {
     "far": (_sized(lambda offset, _: offset >= _LARGE), _plain),
     "unaligned": (_sized(lambda offset, size: offset % WORD or size % WORD), _plain),
 }
-NAMES = (*_TRAITS, NEW_MEMORY)
+NAMES = (*_TRAITS, NEW_MEMORY, _TOGETHER)
 
 
 def traits_by_operation(sequence: Sequence) -> Iterator[set[str]]:
     memory = Memory()
     for operation in sequence:
         found = {name for name, (has, _) in _TRAITS.items() if has(operation)}
-        if any(memory.unwritten(span) for span in exposed(operation)):
-            found.add(NEW_MEMORY)
+        for span in filter(memory.unwritten, exposed(operation)):
+            found |= {NEW_MEMORY, _TOGETHER} if span.is_moved else {NEW_MEMORY}
         memory.apply(operation)
         yield found
 
@@ -87,11 +98,25 @@ def in_order(traits: Iterable[str]) -> list[str]:
     return sorted(traits, key=NAMES.index)
 
 
+def spelled(traits: frozenset[str]) -> str:
+    """For a case id. Whoever reads these three there takes them to be of one binding."""
+    is_apart = {"offset", "dynamic", NEW_MEMORY} <= traits and _TOGETHER not in traits
+    return ",".join(in_order(traits - {_TOGETHER}) + ["apart"] * is_apart) or "plain"
+
+
+def within(traits: frozenset[str], operations: Iterable[Operation], profile: Profile) -> Sequence:
+    """Those of the operations that are valid, meeting new memory only as the traits allow."""
+
+    def may_be_new(span: Span) -> bool:
+        return NEW_MEMORY in traits and (_TOGETHER in traits or not span.is_moved)
+
+    return repaired(operations, profile, may_be_new)
+
+
 def without(trait: str, sequence: Sequence, profile: Profile) -> Sequence:
     """It gains no trait, and keeps as much of the rest as stays valid."""
-    before = traits_of(sequence)
     operations = list(sequence)
-    if trait != NEW_MEMORY:
+    if trait in _TRAITS:
         has, stand_in = _TRAITS[trait]
         operations = [new for old in sequence for new in (stand_in(old) if has(old) else [old])]
-    return repaired(operations, profile, new_memory=NEW_MEMORY in before - {trait})
+    return within(traits_of(sequence) - {trait}, operations, profile)

@@ -87,7 +87,14 @@ class Triage:
         found = self._investigator().investigate(failure, number, self.findings)
         del self._pending[0]
         found = self._add(found)
-        if found.traits and found.traits <= traits and time.monotonic() < self.deadline:
+        if not (found.traits and found.traits <= traits):
+            return
+        if found.known:
+            # Shrinking may have slid to the known issue, so until that is ruled out it stands.
+            self._pending.insert(0, failure)
+            self._fails_despite(found.traits, failure)
+            del self._pending[0]
+        elif time.monotonic() < self.deadline:
             self._fails_despite(found.traits, failure)
 
     def _fails_despite(self, cause: frozenset[str], failure: Failure) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -116,12 +116,16 @@ def admit(operation: Operation, memory: Memory, profile: Profile) -> list[Operat
     return [*before, operation]
 
 
-def repaired(operations: Iterable[Operation], profile: Profile, *, new_memory: bool) -> Sequence:
-    """Those of the operations that are valid. Without `new_memory`, none meets new memory."""
+def repaired(
+    operations: Iterable[Operation],
+    profile: Profile,
+    may_be_new: Callable[[Span], bool] = lambda _: True,
+) -> Sequence:
+    """Those of the operations that are valid, after writes to each span that may not be new."""
     memory, kept = Memory(), []
     for operation in operations:
-        if not new_memory and _is_valid(operation, memory, profile):
-            kept += memory.initialise(exposed(operation))
+        if _is_valid(operation, memory, profile):
+            kept += memory.initialise(itertools.filterfalse(may_be_new, exposed(operation)))
         kept += admit(operation, memory, profile)
     return tuple(kept)
 
