@@ -51,6 +51,13 @@ def reachable_limit(device, name):
     return limit
 
 
+def bound_by_its_limit_alone(device, kind, name):
+    """A dynamic buffer counts for its stage too, so it gets no stage if that limit is tighter."""
+    of_stage = name.replace("dynamic-", "").replace("pipeline-layout", "shader-stage")
+    is_tighter = of_stage != name and device.limits[of_stage] <= device.limits[name]
+    return {**kind, "visibility": 0} if is_tighter else kind
+
+
 @rule("webgpu.bgl.binding-number")
 @sweep(numbers=[(0, 1), (1, 0), (900, 3, 17), (0, 0), (1, 2, 1), (999, 5, 999)])
 def test_binding_numbers_are_distinct(webgpu, numbers):
@@ -126,7 +133,7 @@ def test_an_undefined_enum_value(webgpu, field):
 @sweep(device=devices, counted=COUNTED, excess=[0, 1])
 def test_slots_in_one_group(device, counted, excess):
     """Each kind may reach its limit, but not pass it."""
-    kind, name = counted
+    kind, name = bound_by_its_limit_alone(device, *counted), counted[1]
     with accepted_if(excess == 0):
         group_layout(device, *slots(kind, reachable_limit(device, name) + excess))
 
@@ -189,7 +196,7 @@ def test_groups_in_a_pipeline_layout(device, excess):
 @sweep(device=devices, counted=COUNTED, excess=[0, 1])
 def test_slots_in_all_groups_together(device, counted, excess):
     """The limit holds for the sum, although each group keeps within it."""
-    kind, name = counted
+    kind, name = bound_by_its_limit_alone(device, *counted), counted[1]
     counts = reachable_limit(device, name) - 1, 1 + excess
     layouts = [group_layout(device, *slots(kind, count)) for count in counts]
     with accepted_if(excess == 0):

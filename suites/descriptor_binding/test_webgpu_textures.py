@@ -1,5 +1,7 @@
 """Textures and samplers, in bind groups and in pipelines."""
 
+import pytest
+
 from gpuconform import assert_same_values, expect_refusal, rule, sweep
 from support.webgpu import bind, compile_shader, dispatch, group_layout, read, upload
 from support.webgpu_rules import DATA, MAIN, accepted_if, shared_shader
@@ -119,7 +121,11 @@ def test_a_storage_view_is_one_level_of_its_slot_s_format(webgpu, format, levels
 def test_a_storage_view_has_no_swizzle(webgpu):
     """It is refused: in the bind group, or already in the view for want of the feature."""
     layout, image = group_layout(webgpu, storage_slot()), texture(webgpu)
-    bind(webgpu, layout, image.create_view(swizzle="rgba"))
+    try:
+        unswizzled = image.create_view(swizzle="rgba")
+    except TypeError as error:
+        pytest.skip(f"this binding cannot ask for a swizzle: {error}")
+    bind(webgpu, layout, unswizzled)
     with expect_refusal("invalid"):
         bind(webgpu, layout, image.create_view(swizzle="bgra"))
 

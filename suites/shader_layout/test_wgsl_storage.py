@@ -33,7 +33,7 @@ def test_scalars_are_little_endian(webgpu):
     """The lowest byte of a u32, an i32 and an f32 comes first."""
     code = shader(
         "data = Scalars(0x04030201, -2, 1.5);",
-        "struct Scalars { unsigned: u32, signed: i32, real: f32 }",
+        "struct Scalars { natural: u32, whole: i32, real: f32 }",
         data="Scalars",
     )
     seen = run(webgpu, code, np.zeros(12, np.uint8))
