@@ -4,6 +4,7 @@ import json
 import resource
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -169,3 +170,28 @@ def test_a_run_stopped_in_a_hang_at_exit_does_not_resume_green(lab):
     helpers.wait_for(lambda: helpers.Finished(lab.out, 0, "").statuses(), "its result")
     lab.cut_off(process, signal.SIGINT)
     assert lab.resume().statuses() == {"test_waits": "crash"}
+
+
+def test_a_pause_of_the_whole_run_is_no_case_s_timeout(pocl, tmp_path):
+    source = """
+        import os, time
+        def test_it():
+            with open("new", "w") as file: print(os.getpid(), file=file)
+            os.rename("new", "pid")
+            while not os.path.exists("go"): time.sleep(0.01)
+    """
+    suite, out = helpers.write_files(tmp_path / "suite", {"test_it.py": source}), tmp_path / "out"
+    command = [*helpers.COMMAND, "run", ".", "--adapter", pocl, "--timeout=6", "--out", out]
+    env = helpers.environment(helpers.only_driver_of(pocl, tmp_path))
+    with subprocess.Popen(command, cwd=suite, env=env) as process:
+        helpers.wait_for(lambda: any(r["type"] == "start" for r in helpers.read_journal(out)), "it")
+        helpers.wait_for((suite / "pid").exists, "the case to begin")
+        supervisor, worker = map(psutil.Process, (process.pid, int((suite / "pid").read_text())))
+        supervisor.suspend()
+        worker.suspend()
+        time.sleep(7)
+        supervisor.resume()
+        time.sleep(0.3)  # for it to look at its clock
+        (suite / "go").touch()
+        worker.resume()
+    assert helpers.Finished(out, process.returncode, "").statuses() == {"test_it": "pass"}

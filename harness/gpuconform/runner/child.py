@@ -37,6 +37,8 @@ _POLL_SECONDS = (0.001, 0.02)
 #: A worker that waits for a word before each case would idle for half of each pause.
 _SYNC_POLL_SECONDS = 0.003
 _FLOOD_BYTES = 32 << 10
+#: Longer between two looks, and the whole run was paused, as a container or a machine can be.
+_LONGEST_GAP = 1.0
 
 #: These start no step, so a test cannot put off its deadline with them.
 _WITHIN_STEP = (messages.Observed, messages.Opened)
@@ -107,10 +109,12 @@ class Child:
         """
         self.death = None
         timeout = self._workspace.timeout
-        step_began, killed_at = time.monotonic(), None
+        step_began = now = time.monotonic()
+        killed_at = None
         while True:
             returncode = self._returncode()
-            now = time.monotonic()
+            last_look, now = now, time.monotonic()
+            step_began += max(0.0, now - max(last_look, step_began) - _LONGEST_GAP)
             batch = self._channel.read()
             flooded = self._read_output()
             if not all(isinstance(message, _WITHIN_STEP) for message in batch):
