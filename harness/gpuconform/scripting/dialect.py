@@ -28,6 +28,9 @@ class Effect:
     steered: bool = False
     #: The step at which it takes effect, if that is a later one.
     at: int | None = None
+    #: It gives back the memory of its arguments. A driver may put that off until a step waits.
+    frees: bool = False
+    waits: bool = False
 
     def touch(self, memory: int, start: int, size: int | None) -> None:
         """Note a part of some memory. Once one is noted, all that it touches there must be."""

@@ -7,17 +7,12 @@ That is what lets calls be dropped with no second driver to ask.
 from __future__ import annotations
 
 import bisect
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from gpuconform.scripting.dialect import Effect
 from gpuconform.scripting.trace import CAP, STORE, SameAsSeen, Trace, WrongValues
-
-#: By the words that every API has for them.
-_FREES = re.compile(r"Release(Mem|Context)|destroy|Free|<drop>")
-_WAITS = re.compile(r"clFinish|Synchronize|<wait>")
 
 
 class Slicer:
@@ -40,9 +35,9 @@ class Slicer:
         """Where memory is short, what is never freed could make a sound driver run out."""
         wait = None
         for step in reversed(self._trace.steps):
-            if _WAITS.search(step.name):
+            if self._effects[step.id].waits:
                 wait = step.id
-            elif _FREES.search(step.name):
+            elif self._effects[step.id].frees:
                 self._after[step.id].update(() if wait is None else [wait])
                 for ref in step.refs():
                     self._after[ref.step].add(step.id)

@@ -8,6 +8,7 @@ from gpuconform.scripting.dialect import Effect, Place, Transfer
 from gpuconform.scripting.trace import HOST, Ref, Step, Trace
 
 _WAITS = ("synchronize", "synchronize_stream", "record_event", "wait_event")
+_FREES = ("free", "free_host", "free_async", "destroy_pool")
 #: These also wait for whatever the default stream has been given.
 _BLOCKING = ("read", "write", "free")
 _CHANGES = ("free", "destroy_", "unload_", "record_event", "trim_pool", "set_pool_attribute")
@@ -23,7 +24,10 @@ _MOVE_NOTHING = (
 
 
 def effects_of(trace: Trace, memory_size: int) -> dict[int, Effect]:
-    effects = {step.id: Effect() for step in trace.steps}
+    effects = {
+        step.id: Effect(frees=step.name in _FREES, waits=step.name.startswith("synchronize"))
+        for step in trace.steps
+    }
     _note_data(trace, effects)
     _note_state(trace, effects)
     _note_order(trace, effects)

@@ -92,6 +92,8 @@ class _Reader:
 
     def read(self, step: Step) -> None:
         effect, refs = self.effects[step.id], [ref.step for ref in step.refs()]
+        effect.frees = step.name in ("clReleaseMemObject", "clReleaseContext")
+        effect.waits = step.name == "clFinish"
         stored = [self._storage[ref] for ref in refs if ref in self._storage]
         effect.after |= {self._changed[it] for it in {*refs, *stored} if it in self._changed}
         if step.makes in ("mem", "mapping", HOST):

@@ -18,6 +18,8 @@ def effects_of(trace: Trace) -> dict[int, Effect]:
             reads=bound | {ref.step for ref in refs_in(step.args.get("source"))},
             writes={ref.step for ref in refs_in(step.args.get("target"))},
             steered=step.name == "dispatch",
+            frees=step.name == DROP,
+            waits=step.name == "wait",
         )
         effect.writes |= {buffer for buffer in bound if not steps[buffer].args["read_only"]}
         # Without what first filled a buffer, a lost write would show only where garbage differs.

@@ -59,6 +59,7 @@ class _Reader:
 
     def read(self, step: Step) -> None:
         effect, target = self._effects[step.id], step.target.step if step.target else -1
+        effect.frees, effect.waits = step.name in ("destroy", DROP), step.name == WAIT
         touched = self._memory_in([step.target, *step.args.values()])
         self._device[step.id] = step.id if step.makes == "device" else self._device.get(target, -1)
         owners = touched | {self._device[step.id]}
