@@ -12,6 +12,7 @@ import argparse
 import re
 import sys
 import tomllib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bootstrap import EXIT_INCOMPLETE, PYTHON, ROOT, VENV, call, say
@@ -31,6 +32,13 @@ SMOKE = [
 ]
 
 
+def requirements(names: Iterable[str], extras: dict[str, list[str]]) -> Iterator[str]:
+    """An extra that names other extras stands for their requirements, so those get pinned too."""
+    for line in (line for name in names for line in extras[name]):
+        others = re.fullmatch(r"gpuconform\[(.*)\]", line)
+        yield from requirements(others[1].split(","), extras) if others else [line]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(usage=__doc__, allow_abbrev=False)
     parser.add_argument("--extra", action="append", default=[], help="install this extra too")
@@ -39,7 +47,7 @@ def main() -> int:
     extras = project["optional-dependencies"]
     if unknown := set(options.extra) - extras.keys():
         parser.error(f"there is no extra {unknown.pop()}; choose from {', '.join(extras)}")
-    wanted = [*project["dependencies"], *(line for name in options.extra for line in extras[name])]
+    wanted = [*project["dependencies"], *requirements(options.extra, extras)]
     pinned = [re.sub(r"^([\w.-]+)>=", r"\1==", line) for line in wanted]
     python = str(OLDEST / Path(PYTHON).relative_to(VENV))
     pip = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
