@@ -94,6 +94,20 @@ def test_a_skip_is_never_a_fix(one, other, verdict):
     assert differ(one, other) is differ(other, one) is verdict
 
 
+@pytest.mark.parametrize(
+    ("outcomes", "change"),
+    [
+        ([sweep(skipped=1), sweep(), sweep(), sweep("a"), sweep("a")], ("2", "3", [])),
+        ([sweep(skipped=1), sweep(skipped=1), sweep("a"), sweep()], ("2", "3", [])),
+        ([sweep("a"), sweep(), sweep(), sweep(skipped=1)], ("0", "1", [])),
+    ],
+)
+def test_an_end_that_skips_a_subcase_hides_no_change_in_it(outcomes, change):
+    versions = [str(place) for place in range(len(outcomes))]
+    answer = search(versions, lambda one, other: differ(outcomes[int(one)], outcomes[int(other)]))
+    assert answer.changes == [change]
+
+
 def test_runs_that_disagree_do_not_count():
     assert agreed(outcome("pass"), outcome("pass")).status is Status.PASS
     assert "flaky" in agreed(outcome("pass"), outcome("fail")).problem

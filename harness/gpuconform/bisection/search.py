@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ class Change(NamedTuple):
 
 @dataclass
 class Answer:
-    #: The oldest version that gave a result, and the newest that can be compared with it.
+    #: The ends of the part of the range whose results can be compared.
     oldest: str | None = None
     newest: str | None = None
     #: Oldest first. There are several where a version is like neither end.
@@ -29,17 +30,33 @@ class Answer:
 
 def search(versions: Sequence[str], differs: Differs) -> Answer:
     """`versions` go from old to new."""
-    oldest = next((v for v in versions if differs(v, v) is not None), None)
-    if oldest is None:
-        return Answer()
-    later = versions[versions.index(oldest) + 1 :]
-    newest = next((v for v in reversed(later) if differs(oldest, v) is not None), None)
-    answer, start = Answer(oldest, newest), oldest
-    while newest is not None and differs(start, newest):
+    answer = _ends(versions, differs)
+    start, newest = answer.oldest, answer.newest
+    while start and newest and differs(start, newest):
         span = versions[versions.index(start) : versions.index(newest) + 1]
         answer.changes.append(_first_change(span, differs))
         start = answer.changes[-1].after
     return answer
+
+
+def _ends(versions: Sequence[str], differs: Differs) -> Answer:
+    """The outermost versions that gave a result, unless a skip in one keeps them from comparing."""
+
+    def speaking(candidates: Iterable[str]) -> Iterator[str]:
+        return (version for version in candidates if differs(version, version) is not None)
+
+    if (oldest := next(speaking(versions), None)) is None:
+        return Answer()
+    newest = next(speaking(reversed(versions[versions.index(oldest) + 1 :])), None)
+    if newest is None or differs(oldest, newest) is not None:
+        return Answer(oldest, newest)
+    pairs = sorted(
+        itertools.combinations(speaking(versions), 2),
+        key=lambda pair: versions.index(pair[0]) - versions.index(pair[1]),
+    )
+    differing = [pair for pair in pairs if differs(*pair)]
+    agreeing = [pair for pair in pairs if differs(*pair) is False]
+    return Answer(*[*differing, *agreeing, (oldest, None)][0])
 
 
 def _first_change(versions: Sequence[str], differs: Differs) -> Change:
