@@ -68,6 +68,38 @@ def test_the_script_fails_with_the_fault_and_holds_without(fault, words, request
         assert run_script(script, planted(fault)).returncode != 0
 
 
+EXITING = """
+    import os
+    from gpufaults.fault import fault
+    from gpufaults.planting import plant
+
+    def exits(call):
+        os.write(2, os.environ["LAST_WORDS"].encode())
+        os._exit(int(os.environ["STATUS"]))
+
+    exits.__module__ = "own.opencl.suite"
+    fault("clEnqueueCopyBuffer")(exits)
+    plant("opencl.exits")
+"""
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_driver_that_exits_is_not_taken_for_the_scripts_own_verdict(status, pocl, tmp_path):
+    site = helpers.write_files(tmp_path / "site", {"sitecustomize.py": EXITING})
+    env = {
+        **helpers.only_driver_of(pocl, tmp_path),
+        "PYTHONPATH": f"{site}:{FAULTS}",
+        "STATUS": status,
+        "LAST_WORDS": '""" ``` coding: rot13\rraise SystemExit(7)\nexpected 1, got 2\n',
+    }
+    flags = ("--adapter", pocl, "--case", OVERLAP, "--maxfail", 1, "--confirm-time", 0.01)
+    run, script = helpers.run(tmp_path / "run", *flags, env=env), tmp_path / "script.py"
+    done = repro(run, OVERLAP, script, "--shrink-time", 1, env=env)
+    assert done.returncode == (0 if status else 3)
+    assert "as the case did: expected" not in done.stdout
+    assert (run_script(script, env).returncode, run_script(script).returncode) == (1, 0)
+
+
 @pytest.fixture(scope="module")
 def overlap(tmp_path_factory, pocl):
     folder = tmp_path_factory.mktemp("overlap")
@@ -137,6 +169,9 @@ def test_a_users_test_and_a_poisoning_get_the_shortest_pytest_command(run_suite,
     helpers.write_files(tmp_path / "suite", {"test_it.py": "def test_dies(): pass"})
     assert run_script(script).returncode == 0
     assert repro(run, "test_it.py::test_dies", tmp_path / "again.py").returncode == 1
+    others = "def test_culprit(): assert False\ndef test_victim(): pass\n"
+    helpers.write_files(tmp_path / "suite", {"test_it.py": others})
+    assert repro(run, "test_it.py::test_victim", tmp_path / "again.py").returncode == 1
 
 
 def test_a_run_loads_nothing_of_the_recorder(run_suite):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from gpuconform import assert_same_values, nonzero_bytes
 from gpuconform.backends.webgpu.effects import effects_of, transfers_of
-from gpuconform.scripting import data, folding, model, sources
-from gpuconform.scripting.dialect import Effect, Place, Transfer
+from gpuconform.scripting import data, folding, model, sameness, sources
+from gpuconform.scripting.dialect import Effect, Ending, Place, Transfer
 from gpuconform.scripting.explaining import Explainer
 from gpuconform.scripting.recorder import Recorder
 from gpuconform.scripting.slicing import Slicer
@@ -19,11 +19,13 @@ from gpuconform.scripting.trace import (
     HOST,
     STORE,
     Death,
+    Error,
     NotRefused,
     Ref,
     SameAsSeen,
     Step,
     Trace,
+    WrongError,
     WrongValues,
 )
 from gpuconform.testing.compare import _compare
@@ -224,3 +226,36 @@ def test_a_trace_in_which_the_case_writes_to_its_own_array_has_no_transfers():
     host = Step(0, HOST, None, {"data": content}, HOST)
     store = Step(1, STORE, Ref(0), {"offset": 0, "data": content})
     assert transfers_of(Trace((host, store), Death(-11))) is None
+
+
+def said(complaint):
+    return Ending(1, complaint, complaint=complaint)
+
+
+@pytest.mark.parametrize(
+    ("failure", "same", "other"),
+    [
+        (Death(-11), Ending(-11, ""), Ending(-11, "survived\n")),
+        (Death(1), Ending(1, "LLVM ERROR"), Ending(1, "no device is named ['x']")),
+        (
+            NotRefused(0, ("A",)),
+            said("expected A, but the call was accepted"),
+            said("expected A, got RuntimeError('B')"),
+        ),
+        (
+            WrongError(None),
+            said(r"expected no error, got GPUValidationError('In copy\nOffset 8 is not aligned')"),
+            said("expected no error, got GPUValidationError('In copy: Buffer has been destroyed')"),
+        ),
+        (
+            WrongValues(0, 0, 1, np.zeros(1)),
+            said("expected 0, got 1, at index 0"),
+            said("expected `;`, found `}`"),
+        ),
+    ],
+)
+def test_another_failure_is_no_reproduction(failure, same, other):
+    error = Error("invalid", "GPUValidationError", "In copy Offset 260 is not aligned")
+    trace = Trace((Step(0, "call", returned=False, error=error),), failure)
+    assert sameness.signature(trace, "", same) is not None
+    assert sameness.signature(trace, "", other) is None

@@ -22,7 +22,7 @@ from gpuconform.report.text import one_line, plural
 from gpuconform.repro import choosing
 from gpuconform.repro.commands import patience, shortest_command
 from gpuconform.repro.making import SHRINKING_SECONDS, Made, Request, make_script
-from gpuconform.repro.upstream import bug_report
+from gpuconform.repro.upstream import bug_report, outcome
 from gpuconform.results.run import Run, load_run
 from gpuconform.results.verdicts import explains
 from gpuconform.runner.settings import Settings, command_line
@@ -132,15 +132,13 @@ def _describe(made: Made) -> None:
     calls = f"{answer.kept_calls} of the case's {plural(answer.recorded_calls, 'call')}"
     say(f"{made.path}: {plural(made.lines, 'line')}, with {calls}.")
     when = "" if answer.runs == 1 else f", but only at try {answer.runs}"
-    say(
-        f"It was run, and failed as the case did{when}{answer.seen and ': '}{one_line(answer.seen)}"
-    )
+    say(f"It was run, and failed as the case did{when}: {one_line(answer.seen or outcome(answer))}")
     if answer.knows_only_the_symptom:
         say("It looks for the wrong result that was seen, and would not notice another.")
+    if made.lines > _MOST_LINES:
+        say(f"It is longer than the {_MOST_LINES} lines that a script should have at most.")
     if answer.out_of_time:
         say("Shrinking was cut short. With more --shrink-time it may get smaller.")
-    elif made.lines > _MOST_LINES:
-        say("It is long, and could not be made shorter.")
 
 
 def _say_why_not(made: Made, issues: list[KnownIssue]) -> None:

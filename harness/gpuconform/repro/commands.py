@@ -28,9 +28,9 @@ if sys.platform == "win32":
 else:
     from gpuconform.runner.posix import ProcessTree
 
-#: pytest's statuses for a failed test and for a file that it could not collect.
-_FAILED = (1, 2)
 _PYTEST_STATUSES = range(6)
+#: Of the end of a command's output, where pytest lists what went wrong.
+_KEPT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,9 @@ def shortest_command(result: Result, cases: Sequence[str], settings: Settings) -
             *settings.pytest_args,
         ]
         command = Command(settings.python or sys.executable, words, settings.cwd)
+        listing = Command(command.python, [*words, "-rfE", "--color=no"], command.folder)
         with Workspace(settings.timeout) as workspace:
-            if _shows(result, _run(workspace, command, patience(cases, settings))):
+            if _shows(result, cases[-1], *_run(workspace, listing, patience(cases, settings))):
                 return command
     # Plain pytest cannot show an exit with status 0, nor be pinned where gpuconform is missing.
     alone = (
@@ -92,18 +93,29 @@ def shortest_command(result: Result, cases: Sequence[str], settings: Settings) -
     with Workspace(settings.timeout) as workspace:
         out = workspace.new_path("run")
         words = ["gpuconform", "run", "--out", str(out), *alone.arguments()]
-        status = _run(workspace, Command(sys.executable, words, settings.cwd), math.inf)
+        status, _ = _run(workspace, Command(sys.executable, words, settings.cwd), math.inf)
         again = load_run(out).all_results() if status in (1, 3) else ()
-        same = any((it.case, it.status) == (result.case, result.status) for it in again)
+        # A victim's own status is that of the case alone, which may well be a pass.
+        same = any(
+            (it.case, it.status) == (result.case, result.status)
+            and (it.culprits or not result.culprits)
+            for it in again
+        )
     return command if same else None
 
 
-def _shows(result: Result, status: int | None) -> bool:
-    """Whether pytest's exit status, or None for a hang, is what such a result would give."""
+def _shows(result: Result, case: str, status: int | None, output: str) -> bool:
+    """Whether pytest ended as such a result would make it, with `case` the one to go wrong."""
     died = status is not None and status not in _PYTEST_STATUSES
-    if result.status in (Status.CRASH, Status.TIMEOUT):
-        return died if result.status is Status.CRASH else status is None
-    return status in _FAILED or (result.status not in (Status.FAIL, Status.ERROR) and died)
+    if result.status is Status.TIMEOUT:
+        return status is None
+    if result.status is Status.CRASH:
+        signal = re.search(r"\(signal (\d+)\)", result.message)
+        return status == -int(signal[1]) if signal else died
+    file, separator, name = re.sub(r"\[.*|#\d+$", "", case).partition("::")
+    named = re.escape(f"{Path(file).name}{separator}{name}")
+    listed = re.search(rf"(?m)^(\w*FAILED|ERROR)\b.*{named}(\[| - |\s*$)", output)
+    return bool(listed) or (result.status not in (Status.FAIL, Status.ERROR) and died)
 
 
 def _node_id(case: str, settings: Settings) -> str:
@@ -123,16 +135,21 @@ def _node_id(case: str, settings: Settings) -> str:
     )
 
 
-def _run(workspace: Workspace, command: Command, seconds: float) -> int | None:
-    """Its exit status, or None if it had to be killed."""
+def _run(workspace: Workspace, command: Command, seconds: float) -> tuple[int | None, str]:
+    """Its exit status, or None if it had to be killed, and the end of its output."""
     environ = workspace.environment(None, builtin=False)
     tree = ProcessTree([command.python, "-m", *command.words], environ, command.folder)
-    deadline = time.monotonic() + seconds
+    deadline, output = time.monotonic() + seconds, b""
     try:
-        while tree.process.poll() is None and time.monotonic() < deadline:
-            if not tree.read():
+        while time.monotonic() < deadline:
+            has_ended = tree.process.poll() is not None
+            if printed := tree.read():
+                output = (output + printed)[-_KEPT_BYTES:]
+            elif has_ended:
+                break
+            else:
                 time.sleep(0.02)
-        return tree.process.returncode
+        return tree.process.returncode, output.decode(errors="replace")
     finally:
         tree.kill()
         tree.process.wait()

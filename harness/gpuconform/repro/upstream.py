@@ -27,7 +27,7 @@ def bug_report(request: Request, made: Made, issues: list[KnownIssue]) -> str:
     )
     is_page = script_suffix(target) == ".html"
     system = f"{platform.system()} {platform.release()}, {platform.machine()}"
-    rows = [(target, _outcome(made.answer)), *_on_other_adapters(request, made)]
+    rows = [(target, outcome(made.answer)), *_on_other_adapters(request, made)]
     how = (
         "Open the page in a browser with WebGPU."
         if is_page
@@ -53,14 +53,14 @@ def bug_report(request: Request, made: Made, issues: list[KnownIssue]) -> str:
         "",
         "Its output here:",
         "",
-        *_fenced(printable(last_words(made.answer.output)) or _outcome(made.answer), "text"),
+        *_fenced(printable(last_words(made.answer.output)) or outcome(made.answer), "text"),
         "",
         "## The same script on each adapter of this machine",
         "",
         *table_head("adapter", "driver", "result"),
         *(
-            table_row([as_code(other.id), as_text(other.device.driver_version), as_text(outcome)])
-            for other, outcome in rows
+            table_row([as_code(other.id), as_text(other.device.driver_version), as_text(result)])
+            for other, result in rows
         ),
         "",
         "Sizes and limits in the script are those of the first adapter.",
@@ -86,20 +86,19 @@ def _on_other_adapters(request: Request, made: Made) -> Iterator[tuple[Target, s
                 or not made.answer.is_risky
             ):
                 request.say(f"Running it on {other.id}")
-                yield other, _outcome(run_elsewhere(workspace, script, other))
+                yield other, outcome(run_elsewhere(workspace, script, other))
             else:
                 yield other, "not run: it could hang, fault or fill a real GPU"
 
 
-def _outcome(answer: Answer) -> str:
+def outcome(answer: Answer) -> str:
     if answer.returncode == 0:
         return "holds"
     if answer.seen:
         return f"fails: {answer.seen}"
     if answer.returncode is None or "Timeout (" in answer.output:
         return "hangs"
-    if answer.returncode == 1:
-        last = answer.output.strip().rpartition("\n")[2]
+    if answer.returncode == 1 and (last := answer.output.strip().rpartition("\n")[2]):
         return f"ends with an error: {last}"
     return describe_exit(answer.returncode)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpuconform.scripting import checks
+from gpuconform.scripting.sameness import SURVIVED
 from gpuconform.scripting.trace import DROP, HOST, STORE, Death, NotRefused, Step, WrongError
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def body(writer: PythonWriter) -> list[str]:
         if failure.returncode is None:
             seconds = f"{writer.style.patience:g}"
             lines.insert(0, f"faulthandler.dump_traceback_later({seconds}, exit=True)")
-        lines.append('print("survived")')
+        lines.append(f'print("{SURVIVED}")')
     return lines
 
 

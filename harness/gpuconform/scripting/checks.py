@@ -12,6 +12,7 @@ import numpy as np
 
 from gpuconform.model.device import Source
 from gpuconform.scripting import data, folding
+from gpuconform.scripting.sameness import ACCEPTED
 from gpuconform.scripting.trace import (
     HOST,
     Data,
@@ -49,7 +50,7 @@ def verdict(writer: PythonWriter) -> list[str]:
         case NotRefused(accepted=accepted):
             wanted, is_wrong = wanted_errors(accepted), writer.is_other_than(accepted)
             handler = _complain_if(is_wrong, wanted) or ['    print(f"refused: {error!r}")']
-            complaint = f'    sys.exit("expected {wanted}, but the call was accepted")'
+            complaint = f'    sys.exit("expected {wanted}, {ACCEPTED}")'
             return [writer.except_refusal, *handler, "else:", complaint]
         case WrongError(accepted=None):
             return [writer.except_refusal, '    sys.exit(f"expected no error, got {error!r}")']

@@ -82,6 +82,8 @@ class Ending:
     returncode: int | None
     output: str
     seconds: float = 0.0
+    #: What the script itself said that it expected and got, if it came to that.
+    complaint: str = ""
 
 
 class Dialect(ABC):

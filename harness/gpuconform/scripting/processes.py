@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -22,6 +23,8 @@ from gpuconform.scripting.python import PythonWriter
 from gpuconform.scripting.trace import Trace
 
 _KEPT_OUTPUT = 6000
+_MAY_COMPLAIN = re.compile(rb'^ *sys\.exit\(\s*f?"expected ', re.MULTILINE)
+_UNCAUGHT = re.compile(r'^  File ".*", line \d+, in <module>$', re.MULTILINE)
 
 
 class PythonDialect(Dialect):
@@ -45,14 +48,14 @@ class PythonDialect(Dialect):
             path = Path(folder, "trial.py").absolute()
             path.write_text(script, "utf-8")
             if not self.may_fork:
-                return _spawn([str(path)], os.environ, seconds)
+                return _spawn(path, [], os.environ, seconds)
             importlib.import_module("numpy.random")
             return self._fork(path, seconds)
 
     def run(self, script: Path, seconds: float, *, elsewhere: bool = False) -> Ending:
         if elsewhere:
-            return _spawn([str(script), *self.adapter_words()], os.environ, seconds)
-        return _spawn([str(script)], self.plain_environment, seconds)
+            return _spawn(script, self.adapter_words(), os.environ, seconds)
+        return _spawn(script, [], self.plain_environment, seconds)
 
     def _fork(self, path: Path, seconds: float) -> Ending:
         if sys.platform != "linux":
@@ -72,7 +75,7 @@ class PythonDialect(Dialect):
             if returncode is None:
                 os.kill(child, signal.SIGKILL)
                 os.waitpid(child, 0)
-            return Ending(returncode, _ends(output), time.monotonic() - started)
+            return _ending(path, returncode, output, started)
 
 
 def _become(script: Path, output: int) -> NoReturn:
@@ -92,16 +95,24 @@ def _become(script: Path, output: int) -> NoReturn:
         os._exit(status)
 
 
-def _spawn(arguments: list[str], environ: Mapping[str, str], seconds: float) -> Ending:
+def _spawn(script: Path, words: list[str], environ: Mapping[str, str], seconds: float) -> Ending:
     started, returncode = time.monotonic(), None
     with tempfile.TemporaryFile(dir=".") as output:
         # -P, or a file that lies beside the script could stand in for a module.
-        command = [sys.executable, "-u", "-P", *arguments]
+        command = [sys.executable, "-u", "-P", str(script), *words]
         with contextlib.suppress(subprocess.TimeoutExpired):
             returncode = subprocess.call(
                 command, env=environ, stdout=output, stderr=output, timeout=seconds
             )
-        return Ending(returncode, _ends(output), time.monotonic() - started)
+        return _ending(script, returncode, output, started)
+
+
+def _ending(script: Path, returncode: int | None, output: IO[bytes], started: float) -> Ending:
+    """A driver's last words, or an exception's message, can also have a line like a complaint."""
+    text = _ends(output)
+    own = returncode == 1 and _MAY_COMPLAIN.search(script.read_bytes())
+    lines = re.findall(r"(?m)^expected .*", text) if own and not _UNCAUGHT.search(text) else []
+    return Ending(returncode, text, time.monotonic() - started, lines[-1] if lines else "")
 
 
 def _ends(output: IO[bytes]) -> str:

@@ -53,8 +53,9 @@ def carry_out(job: Job, channel: Channel) -> int:
             answer = Answer(problem=str(error))
     else:
         ending = dialect.run(Path(task.script), job.timeout + START_UP_SECONDS, elsewhere=True)
-        seen = sameness.complaint(ending)
-        answer = Answer(runs=1, returncode=ending.returncode, output=ending.output, seen=seen)
+        answer = Answer(
+            runs=1, returncode=ending.returncode, output=ending.output, seen=ending.complaint
+        )
     Path(task.answer).write_text(json.dumps(asdict(answer)), "utf-8")
     channel.send("done")
     return 0
@@ -96,6 +97,8 @@ def _trace_of(recording: Recording, task: Task) -> Trace:
     steps, seeds = recording.steps, tuple(recording.seeds)
     if not any(step.epoch or step.error or not step.returned for step in steps):
         raise Unscriptable("the case makes its calls through a framework, and not a fixture")
+    if task.status == "crash" and task.returncode == 0:
+        raise Unscriptable("the driver ends the process with status 0, as if a script had held")
     unfinished = [step.id for step in steps if not step.returned]
     if task.status in ("crash", "timeout") or unfinished:
         calls = [step.id for step in steps if step.name not in (DROP, HOST)]
@@ -148,7 +151,7 @@ def _hand_over(
         still_here()
         runs, ending = runs + 1, dialect.run(path, style.patience + START_UP_SECONDS)
         failed = sameness.signature(trace, script, ending) is not None
-    seen = sameness.complaint(ending)
+    seen = ending.complaint
     # Shrinking changes the numbers of a wrong value, and nothing in the words of any other failure.
     own = [f"Seen by this script: {seen}"] if isinstance(trace.failure, WrongValues) else []
     head = [*task.head, *own, *[_SYMPTOM] * is_symptom]

@@ -50,7 +50,7 @@ class BrowserDialect(WebGpuDialect):
             time.sleep(_POLL_SECONDS)
             word, _, text = chromium.title_of(page).partition(": ")
             returncode = _RETURN_CODES.get(word)
-        ending = Ending(returncode, text, time.monotonic() - started)
+        ending = Ending(returncode, text, time.monotonic() - started, text * (returncode == 1))
         if returncode is None or text.startswith("expected it to end") or chromium.last_words():
             self._close()
         else:

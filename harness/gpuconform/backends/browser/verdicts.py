@@ -8,6 +8,7 @@ from typing import Any
 from gpuconform.backends.browser import arrays
 from gpuconform.backends.browser.calls import Speller, inert
 from gpuconform.scripting.checks import wanted_errors
+from gpuconform.scripting.sameness import ACCEPTED
 from gpuconform.scripting.trace import (
     Data,
     NotRefused,
@@ -41,7 +42,7 @@ def verdict(trace: Trace, speller: Speller) -> list[str]:
                 f"  return `expected what the rule demands, got ${{JSON.stringify([{shown}])}}`;",
             ]
         case NotRefused(accepted=accepted):
-            complaint = f"expected {wanted_errors(accepted)}, but the call was accepted"
+            complaint = f"expected {wanted_errors(accepted)}, {ACCEPTED}"
             return [f"if (!error) return {v(complaint)};"]
         case WrongError(accepted=None):
             return ["if (error) return `expected no error, got ${error}`;"]
