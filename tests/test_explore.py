@@ -14,19 +14,24 @@ from gpuconform.explore.exploration import in_rounds
 HELD = "explore::sequences"
 LOST_WRITE = "explore::wrong-data[dispatch,offset,dynamic,new-memory]"
 
-#: No planted fault dies at a call so common that a short search must meet it.
-DEADLY_FAULT = """
+#: For faults at calls so common that a short search must meet them, which no planted one is.
+FAULT = """
+import os, pathlib, time
 from gpufaults.fault import fault
 from gpufaults.planting import plant
 
-def deadly(call):
-    if call.width == 8:
-        call.{death}()
+def first_time(name):
+    mark = pathlib.Path(__file__).with_name(name)
+    return not mark.exists() and mark.write_text(str(os.getpid()))
 
-deadly.__module__ = "gpufaults.opencl.clear"
-fault("clEnqueueFillBuffer")(deadly)
-plant("opencl.deadly")
+def own(call):
+{body}
+
+own.__module__ = "gpufaults.opencl.clear"
+fault(*{functions})(own)
+plant("opencl.own")
 """
+SLIPS_ONCE = 'if call.name == "clEnqueueReadBuffer" and call.size > 999 and first_time("slipped"):'
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="faults are planted on Linux")
 
@@ -42,9 +47,14 @@ def explore(folder, adapter, *arguments, env=None):
     return helpers.Finished(out, done.returncode, done.stdout + done.stderr)
 
 
-def with_deadly_fault(folder, death):
-    helpers.write_files(folder, {"fault/sitecustomize.py": DEADLY_FAULT.format(death=death)})
+def with_fault(folder, functions, *lines):
+    text = FAULT.format(functions=functions, body="\n".join(f"    {line}" for line in lines))
+    helpers.write_files(folder, {"fault/sitecustomize.py": text})
     return {"PYTHONPATH": os.pathsep.join([f"{folder}/fault", f"{helpers.ROOT}/ci/faults"])}
+
+
+def with_deadly_fault(folder, death):
+    return with_fault(folder, ["clEnqueueFillBuffer"], f"if call.width == 8: call.{death}()")
 
 
 def test_it_finds_the_lost_write_and_leaves_a_test_that_fails(lavapipe, tmp_path):
@@ -105,6 +115,49 @@ def test_a_hang_is_kept_though_the_run_is_interrupted(pocl, tmp_path):
     assert (finding["verdict"], finding["confirmed"], run.returncode) == ("new", False, 130)
     last_call = (out / finding["observations"]["test"]).read_text().splitlines()[-2]
     assert "gpu.fill(" in last_call
+
+
+@linux_only
+def test_wrong_data_that_does_not_repeat_is_flaky_and_has_the_last_word(pocl, tmp_path):
+    env = with_fault(tmp_path, ["clEnqueueReadBuffer"], f"{SLIPS_ONCE} call.do_nothing()")
+    run = explore(tmp_path, pocl, "--sequences", 10, env=env)
+    finding = run["explore::wrong-data[not-repeated]"]
+    assert (finding["status"], finding["verdict"], run.returncode) == ("flaky", "ok", 0)
+    last_words = run.text.partition("Exit 0")[2]
+    for part in ("WARNING", "bytes differ", finding["observations"]["test"], "--strict"):
+        assert part in last_words
+
+
+@linux_only
+def test_a_crash_on_opening_counts_though_the_next_worker_opens(pocl, tmp_path):
+    env = with_fault(
+        tmp_path,
+        ["clEnqueueReadBuffer", "clGetDeviceInfo"],
+        f"{SLIPS_ONCE} call.do_nothing()",
+        'slip = pathlib.Path(__file__).with_name("slipped")',
+        'if slip.exists() and slip.read_text() != str(os.getpid()) and first_time("crashed"):',
+        "    call.crash()",
+    )
+    run = explore(tmp_path, pocl, "--sequences", 10, env=env)
+    finding = run["explore::crash[not-repeated]"]
+    assert (finding["status"], finding["verdict"], run.returncode) == ("flaky", "new", 1)
+    assert "while the device was being opened" in finding["message"]
+
+
+@linux_only
+def test_a_search_that_mostly_runs_out_of_memory_is_incomplete(pocl, tmp_path):
+    env = with_fault(tmp_path, ["clCreateBuffer"], "if call.size > 2000: call.refuse(-4)")
+    run = explore(tmp_path, pocl, "--sequences", 30, env=env)
+    assert (run.statuses(), run.returncode) == ({"sequences": "pass"}, 3)
+    assert "most sequences were skipped" in run.text
+
+
+@linux_only
+def test_a_slow_sequence_is_cut_off_and_not_counted(pocl, tmp_path):
+    calls = ["clCreateBuffer", "clEnqueueWriteBuffer", "clEnqueueReadBuffer"]
+    env = with_fault(tmp_path, calls, "if call.size > 256: time.sleep(3)")
+    run = explore(tmp_path, pocl, "--max-time", 5, env=env)
+    assert (run.statuses(), run.returncode) == ({"sequences": "notrun"}, 5)
 
 
 def test_with_no_time_for_one_sequence_nothing_was_tested(pocl, tmp_path):

@@ -1,8 +1,11 @@
 """Every sequence is one whose result the specification defines, and the model predicts it."""
 
 import dataclasses
+import functools
+import operator
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -23,7 +26,7 @@ def sequences(profile, count, seed=1, largest=1 << 21):
 @pytest.mark.parametrize("device", DEVICES)
 def test_each_sequence_is_defined_and_a_sound_device_holds(device):
     player = StrictPlayer(lambda: StrictGpu(device))
-    for sequence in sequences(player.gpu.profile, 150):
+    for sequence in sequences(player.gpu.profile, 192):
         assert player.play(sequence) is None
 
 
@@ -77,6 +80,24 @@ def test_sequences_reach_every_call_kernel_and_trait():
     sizes = {op.spans[0].size for op in operations if op.kind is Kind.ALLOCATE}
     assert {4095, 4096, 4097} <= sizes
     assert max(sizes) > 1 << 24
+
+
+@pytest.mark.parametrize("device", ["webgpu", "opencl"])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_short_search_has_the_1024th_of_each_call_and_each_shape_at_its_limit(device, seed):
+    profile = StrictGpu(device).profile
+    made = [generate(seed, number, profile) for number in range(1, 201)]
+    most = functools.reduce(operator.or_, (Counter(op.kind for op in each) for each in made))
+    rare = {kind for kind in Kind if most[kind] < 1024} - {
+        Kind.FILL if device == "webgpu" else None
+    }
+    assert rare == {Kind.ALLOCATE, Kind.FREE, Kind.FINISH}
+    assert min(most[Kind.ALLOCATE], most[Kind.FREE]) > 256
+    launches = [op for each in made for op in each if op.kernel == "fold_words"]
+    assert len({tuple(size > 1 for size in op.group_size) for op in launches}) == 8
+    for axis in range(3):
+        assert max(op.group_size[axis] for op in launches) == profile.max_group_size[axis]
+        assert max(op.groups[axis] for op in launches) >= 65535
 
 
 def test_a_seed_gives_the_same_sequences_in_any_process():

@@ -11,6 +11,7 @@ import pytest
 from gpuconform.explore import source
 from gpuconform.explore.generator import generate
 from gpuconform.explore.operations import Kind, Operation, Span
+from gpuconform.explore.player import OutOfTime
 from gpuconform.explore.triage import DeviceAtRisk, Triage
 from gpuconform.model.status import Status
 from strict_gpu import Death, StrictGpu, StrictPlayer
@@ -212,6 +213,26 @@ def test_with_no_time_left_a_failure_is_still_reported():
     assert [(name, f.confirmed) for name, f in found.items()] == [
         ("wrong-data[unexplained]", False)
     ]
+
+
+def test_a_failure_whose_replay_is_cut_off_stands():
+    def cut_off(*_, **__):
+        raise OutOfTime
+
+    search = Search(LosesWrites)
+    search.triage.play = cut_off
+    assert list(search.run(60)) == ["wrong-data[unexplained]"]
+
+
+def test_a_group_is_shrunk_to_its_threshold():
+    class LosesDeepGroups(StrictGpu):
+        def _dispatch(self, kernel, views, groups, group_size):
+            super()._dispatch(kernel, views, groups, group_size)
+            views[-1].buffer.handle.data[views[-1].offset] ^= group_size[2] > 40
+
+    search = Search(LosesDeepGroups)
+    (finding,) = search.run(192).values()
+    assert [op.group_size for op in finding.failure.sequence if op.kernel] == [(1, 1, 41)]
 
 
 def test_a_real_gpu_is_made_to_hang_only_once():

@@ -6,16 +6,23 @@ import argparse
 import functools
 import os
 import re
+import textwrap
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from gpuconform.catalog.known import load_known_issues
 from gpuconform.cli import options as shared
 from gpuconform.cli.finish import finish_run, load_writers_meanwhile
+from gpuconform.explore.evidence import HITS
 from gpuconform.explore.expedition import OVERTIME
 from gpuconform.explore.exploration import Budget, Exploration, News
 from gpuconform.model.exits import CommandError
 from gpuconform.model.job import Job
+from gpuconform.model.status import Status, Verdict
+from gpuconform.report.progress import say
+from gpuconform.report.terminal import paint
+from gpuconform.report.text import plural, printable
 from gpuconform.results.folder import claimed, new_dated_folder
 from gpuconform.results.run import Run
 from gpuconform.runner import sitting
@@ -91,4 +98,20 @@ def main(options: argparse.Namespace) -> int:
             sitting.discard_if_unstarted(run, folder, made_folder=made_folder)
         raise
     # That a random search did not meet a known issue says nothing of it.
-    return finish_run(run, settings, [], status)
+    warnings = list(_unrepeated(run, strict=settings.strict))
+    status = finish_run(run, settings, [], status)
+    for warning in warnings:
+        say(warning)
+    return status
+
+
+def _unrepeated(run: Run, *, strict: bool) -> Iterator[str]:
+    """These do not count as new, and a run's summary only names them. So they come last."""
+    for result in run.all_results():
+        if result.status is Status.FLAKY and result.verdict is Verdict.OK:
+            seen = plural(int(result.observations[HITS]), "sequence")
+            yield f"\n{paint('WARNING', '1;33')} {result.column} went wrong in {seen}:"
+            yield textwrap.indent(printable(result.message), "    ")
+            yield f"    test: {run.folder / result.observations['test']}"
+            if not strict:
+                yield "    Only --strict makes a failure that does not repeat exit 1."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from collections.abc import Callable
 
 from gpuconform.explore.operations import ONE, Extent
 from gpuconform.explore.validity import Profile
@@ -54,6 +55,16 @@ class Dice(random.Random):
         for axis in axes:
             left = min(total // math.prod(sizes), most[axis])
             sizes[axis] = left if axis == axes[-1] else self.edge(left)
+        return sizes[0], sizes[1], sizes[2]
+
+    def shape(
+        self, axes: tuple[int, ...], total: int, most: Extent, pick: Callable[[int], int]
+    ) -> Extent:
+        """As `extent`, but each of these axes is longer than 1 if it can be. `pick` has a limit."""
+        sizes = list(ONE)
+        for to_come, axis in reversed(list(enumerate(self.sample(axes, len(axes))))):
+            room = max(min(total // math.prod(sizes) >> to_come, most[axis]), 1)
+            sizes[axis] = min(max(pick(room), 2), room) if to_come else room
         return sizes[0], sizes[1], sizes[2]
 
     def group_size(self, profile: Profile) -> Extent:

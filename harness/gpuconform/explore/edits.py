@@ -9,6 +9,7 @@ from gpuconform.explore.kernels import KERNELS
 from gpuconform.explore.operations import (
     ONE,
     READS,
+    Extent,
     Kind,
     Operation,
     Sequence,
@@ -91,10 +92,17 @@ def _smaller_grids(operation: Operation) -> Iterator[Operation]:
     yield operation._replace(groups=ONE, group_size=ONE)
     yield operation._replace(groups=ONE)
     yield operation._replace(group_size=ONE)
-    for axis, count in enumerate(operation.groups):
+    for groups in _smaller_extents(operation.groups):
+        yield operation._replace(groups=groups)
+    for group_size in _smaller_extents(operation.group_size):
+        yield operation._replace(group_size=group_size)
+
+
+def _smaller_extents(extent: Extent) -> Iterator[Extent]:
+    for axis, count in enumerate(extent):
         for fewer in (1, *(count - step for step in halvings(count - 1))):
-            x, y, z = (fewer if n == axis else size for n, size in enumerate(operation.groups))
-            yield operation._replace(groups=(x, y, z))
+            x, y, z = (fewer if n == axis else size for n, size in enumerate(extent))
+            yield x, y, z
 
 
 def halvings(most: int) -> list[int]:

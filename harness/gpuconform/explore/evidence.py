@@ -19,10 +19,17 @@ from gpuconform.report.text import one_line, plural, printable
 from gpuconform.repro.making import Made, Request, make_script, script_suffix
 from gpuconform.runner.settings import Settings
 
+#: The observation that counts a finding's sequences.
+HITS = "sequences that met it"
+
 #: A longer sequence is not quoted in its result.
 _QUOTED_OPERATIONS = 12
 #: For shrinking the calls of the API itself. The sequence is small already.
 _SCRIPT_SECONDS = 10.0
+#: Even a busy machine plays so many.
+_CALLS_A_SECOND = 100
+#: A longer sequence whose cause is unknown takes minutes to record, and no one could read it.
+_SCRIPTED_OPERATIONS = 500
 
 
 class Evidence:
@@ -37,7 +44,10 @@ class Evidence:
         self._folder = folder
         self._function = "test_" + _words(case.removeprefix(EXPLORE_PREFIX))
         self._test = Path("findings", _words(target.id), f"{self._function}.py")
-        self._settings = replace(settings, paths=[os.path.abspath(folder / self._test)])
+        # The timeout was for each call, and in the test it is for all of them.
+        timeout = settings.timeout + len(finding.failure.sequence) // _CALLS_A_SECOND
+        paths = [os.path.abspath(folder / self._test)]
+        self._settings = replace(settings, paths=paths, timeout=timeout)
         self._notes = {"test": self._test.as_posix()}
         self._outcome = ""
 
@@ -57,6 +67,10 @@ class Evidence:
 
     def write_script(self) -> str:
         """Return a line that says where it is, or why there is none."""
+        finding = self.finding
+        if finding.traits is None and len(finding.failure.sequence) > _SCRIPTED_OPERATIONS:
+            self._outcome = "It is too long for a script. A longer --max-time shrinks it further."
+            return self._outcome
         script = self._test.with_name(self._function.removeprefix("test_"))
         script = script.with_suffix(script_suffix(self._target))
         request = Request(
@@ -64,7 +78,7 @@ class Evidence:
             case=f"{self._test.name}::{self._function}",
             out=self._folder / script,
             settings=self._settings,
-            expected_status=self.finding.failure.status,
+            expected_status=finding.failure.status,
             seconds=_SCRIPT_SECONDS,
         )
         try:
@@ -80,12 +94,13 @@ class Evidence:
 
     def result(self) -> Result:
         finding, failure = self.finding, self.finding.failure
-        first = Attempt(failure.status, f"as sequence {finding.first}", failure.message)
-        attempts, status = [first], failure.status
+        when = f"as sequence {finding.first}" if finding.first else "on opening the device"
+        attempts, status = [Attempt(failure.status, when, failure.message)], failure.status
         if finding.confirmed:
             attempts.append(Attempt(status, "alone", failure.message))
         elif finding.doubt == ONCE:
-            attempts += [Attempt(Status.PASS, "alone"), Attempt(Status.PASS, "after the same work")]
+            tries = ("alone", "after the same work") if finding.first else ("in the next worker",)
+            attempts += [Attempt(Status.PASS, how) for how in tries]
             status = Status.FLAKY
         return Result(
             adapter=self._target.id,
@@ -97,12 +112,14 @@ class Evidence:
             output=failure.output,
             attempts=attempts,
             confirmed=None if status is Status.FLAKY else finding.confirmed,
-            observations={"sequences that met it": str(finding.hits), **self._notes},
+            observations={HITS: str(finding.hits), **self._notes},
             rerun=self._settings.rerun_command(self._target.id, []),
         )
 
     def _caveats(self) -> list[str]:
         finding = self.finding
+        if not finding.first:
+            return ["It came while the device was being opened, and the next worker opened it."]
         if finding.doubt == ONCE:
             return [
                 "It did not happen again: neither alone, nor after all that its worker had done."
@@ -126,7 +143,8 @@ class Evidence:
         if len(sequence) > _QUOTED_OPERATIONS:
             return [f"after {len(sequence):,} calls, which {self._test.name} has"]
         lines = "\n".join(source.statements(sequence)).splitlines()
-        return ["calls:", *(f"  {line}" for line in lines if re.search(r"gpu\.|^pattern", line))]
+        calls = [f"  {line}" for line in lines if re.search(r"gpu\.|^pattern", line)]
+        return ["calls:", *calls] if calls else []
 
 
 def _words(text: str) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
 import time
 from collections import Counter
@@ -10,7 +12,7 @@ from collections.abc import Sequence
 from gpuconform.explore.evidence import Evidence
 from gpuconform.explore.generator import generate
 from gpuconform.explore.investigation import Finding
-from gpuconform.explore.player import Lockstep, Player
+from gpuconform.explore.player import Lockstep, OutOfTime, Player
 from gpuconform.explore.triage import DeviceAtRisk, Triage
 from gpuconform.model.device import Target
 from gpuconform.model.job import Job
@@ -29,6 +31,8 @@ HELD_CASE = f"{EXPLORE_PREFIX}sequences"
 
 #: Past an adapter's time, the failure in hand has this long to be confirmed and shrunk.
 OVERTIME = 30.0
+#: A sequence that is being played at the end of either time has this long to finish.
+_GRACE = 3.0
 _SHORTEST_PATIENCE = 45.0
 _NEWS_EVERY_SECONDS = 30.0
 
@@ -73,10 +77,20 @@ class Expedition:
         if (left := deadline - time.monotonic()) <= 0:
             return
         self._tell(f"exploring for up to {left:.0f} s, with seed {self._seed}")
-        profile, counts = player.profile(), self._counts
+        profile, last_call = player.profile(), deadline + OVERTIME
         patience = max(_SHORTEST_PATIENCE, left / 10)
-        triage = Triage(player.play, profile, self._report, deadline, deadline + OVERTIME, patience)
+        replay = functools.partial(player.play, until=last_call + _GRACE)
+        triage = Triage(replay, profile, self._report, deadline, last_call, patience)
         triage.spares_device = not (self._target.is_cpu or self._books.settings.hazardous)
+        try:
+            with contextlib.suppress(OutOfTime):
+                self._play_all(player, triage, most)
+        finally:
+            for mishap in player.mishaps:
+                triage.note(mishap)
+
+    def _play_all(self, player: Player, triage: Triage, most: int | None) -> None:
+        counts, deadline = self._counts, triage.deadline
         next_news = time.monotonic() + _NEWS_EVERY_SECONDS
         for number in itertools.islice(itertools.count(1), most):
             if (now := time.monotonic()) >= deadline:
@@ -84,8 +98,8 @@ class Expedition:
             if now > next_news:
                 next_news = now + _NEWS_EVERY_SECONDS
                 self._tell(self._account())
-            sequence = generate(self._seed, number, profile)
-            failure = player.play(sequence)
+            sequence = generate(self._seed, number, triage.profile)
+            failure = player.play(sequence, deadline + _GRACE)
             if player.skipped and not failure:
                 counts["skipped"] += 1
                 continue
@@ -148,3 +162,6 @@ class Expedition:
             )
         )
         self._books.note(message, self._adapter.id)
+        if counts["skipped"] > counts["sequences"]:
+            why = "most sequences were skipped: memory ran out, or the backend cannot do them"
+            self._books.note(why, self._adapter.id, incomplete=True)

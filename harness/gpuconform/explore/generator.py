@@ -6,9 +6,10 @@ import math
 from collections import defaultdict
 
 from gpuconform.explore.dice import Dice
+from gpuconform.explore.drills import drill
 from gpuconform.explore.kernels import KERNELS
 from gpuconform.explore.operations import ONE, READS, WORD, Extent, Kind, Operation, Sequence, Span
-from gpuconform.explore.validity import MAX_INVOCATIONS, Memory, Profile, admit
+from gpuconform.explore.validity import MAX_GROUPS, MAX_INVOCATIONS, Memory, Profile, admit
 
 #: The size that a sequence's buffers stay under, and how often. Large ones cost most of the time.
 _SCALES = {1 << 10: 20, 1 << 13: 25, 1 << 16: 20, 1 << 19: 20, 1 << 22: 8, 9 << 20: 4, 40 << 20: 3}
@@ -26,7 +27,6 @@ _WEIGHTS = {
     Kind.FINISH: 1,
 }
 _MAX_LIVE = 8
-_MAX_GROUPS = (1 << 17) + 1
 #: One sequence in so many keeps thousands of buffers alive, or makes thousands of calls unawaited.
 _LONG_EVERY, _MOST_IN_ONE = 1000, 5000
 #: A driver compiles a kernel anew for each size of group, so this many sequences share a few.
@@ -36,6 +36,8 @@ Launch = tuple[str, Extent]
 
 
 def generate(seed: int, number: int, profile: Profile) -> Sequence:
+    if drilled := drill(seed, number, profile):
+        return drilled
     era = Dice(f"{seed}/launches/{number // _ERA}")
     launches = [(era.choice(list(KERNELS)), era.group_size(profile)) for _ in range(3)]
     is_long = number % _LONG_EVERY == _LONG_EVERY // 2
@@ -72,7 +74,7 @@ class _Generator:
             self._allocate()
         steps = dice.choice((4, 8, 16, 16, 32, 64) if self._scale < 1 << 21 else (4, 8, 12))
         if self._is_long and dice.chance(0.5):
-            self._crowd(dice.randint(_MOST_IN_ONE // 2, _MOST_IN_ONE))
+            self._crowd(_MOST_IN_ONE)
         elif self._is_long:
             steps = dice.randint(_MOST_IN_ONE // 8, _MOST_IN_ONE // 2)
             self._weights |= dict.fromkeys((*READS, Kind.FREE, Kind.FINISH), 0)
@@ -173,7 +175,7 @@ class _Generator:
         buffers = self._buffers(len(uses))
         words = min(self._memory.sizes[buffer] for buffer in buffers) // WORD
         most = self._scale // WORD if uses == ["atomic"] else words
-        most = min(min(most, MAX_INVOCATIONS) // math.prod(group_size), _MAX_GROUPS)
+        most = min(min(most, MAX_INVOCATIONS) // math.prod(group_size), MAX_GROUPS)
         if not (words and most):
             return None
         count = dice.length(most, 1)

@@ -29,11 +29,22 @@ def only_its_feeders(failure: Failure, _: Profile) -> Iterator[Sequence]:
     yield _only(sequence, {last, *feeding(sequence, suspect_bytes(failure))})
 
 
+def only_its_kinds(failure: Failure, _: Profile) -> Iterator[Sequence]:
+    """It may be the Nth call of its kind, whatever came between."""
+    sequence = failure.sequence
+    suspects = [*feeding(sequence, suspect_bytes(failure)), len(sequence) - 1]
+    kinds = {op.kind for at, op in enumerate(sequence) if at in suspects[-2:]}
+    for kept in (kinds, kinds | {Kind.WRITE_MAPPED, Kind.READ_MAPPED}):
+        yield _only(sequence, {at for at, op in enumerate(sequence) if op.kind in kept})
+
+
 def checked_sooner(failure: Failure, _: Profile) -> Iterator[Sequence]:
     """Wrong bytes may have been passed on by calls that are innocent."""
     sequence = failure.sequence
     if failure.first_wrong_byte is not None:
-        for position in feeding(sequence, suspect_bytes(failure))[-_MOST_PROBES:]:
+        feeders = feeding(sequence, suspect_bytes(failure))
+        # Among very many, the culprit is unlikely to be one of the last, and each try is long.
+        for position in feeders[-_MOST_PROBES:] if len(feeders) < 4 * _MOST_PROBES else ():
             for span in sequence[position].writes():
                 read = Operation(Kind.READ, (span._replace(dynamic=False),))
                 yield (*sequence[: position + 1], read)
@@ -88,6 +99,7 @@ def in_whole_words(failure: Failure, _: Profile) -> Iterator[Sequence]:
 
 GUESSES = (
     only_its_feeders,
+    only_its_kinds,
     checked_sooner,
     around_the_wrong_byte,
     only_its_feeders,

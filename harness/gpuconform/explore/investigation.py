@@ -21,7 +21,7 @@ _TRIES_ALONE = 2
 @dataclass(eq=False)
 class Finding:
     failure: Failure
-    #: The number of the sequence that first met it, and of how many did.
+    #: The number of the sequence that first met it (0 is the opening), and of how many did.
     first: int
     hits: int = 1
     #: What it cannot do without. None if that is not known, and then `doubt` says why.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,7 +27,7 @@ from gpuconform.runner.sharing import Turns
 from gpuconform.runner.workers import Workers
 from gpuconform.runner.workspace import Workspace
 
-WRONG_DATA = "wrong-data"
+_WRONG_DATA, _REFUSED = "wrong-data", "refused"
 
 #: Sequences in one worker: enough for a driver's counters to wrap, and few enough to play again.
 _LIFE = 1000
@@ -36,10 +37,14 @@ _DIFFERENCE = re.compile(r"\d+ of \d+ bytes differ, first at (\d+)")
 
 #: pytest tears a case's fixtures down only if another case follows, so two take turns.
 _SUITE = """\
-import dataclasses, json, pathlib, pytest
+import dataclasses, json, pathlib, time, pytest
 from gpuconform import observe
 from gpuconform.worker.statements import run_statements
 {preamble}
+
+def stop_after(moment):
+    if time.time() > moment:
+        pytest.skip("the time is up")
 
 @pytest.mark.parametrize("turn", [0, 1])
 def test_next(gpu, turn):
@@ -47,6 +52,10 @@ def test_next(gpu, turn):
 """
 _STEPS = [Step(f"explore/test_next.py::test_next[{turn % 2}]") for turn in range(_LIFE + 1)]
 _TELL_LIMITS = "observe('limits', json.dumps(dataclasses.asdict(gpu.limits)))"
+
+
+class OutOfTime(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -70,12 +79,12 @@ class Failure:
     def symptom(self) -> str:
         if self.status is not Status.FAIL:
             return self.status.value
-        return "refused" if self.first_wrong_byte is None else WRONG_DATA
+        return _REFUSED if self.first_wrong_byte is None else _WRONG_DATA
 
     @property
     def likeness(self) -> tuple[str, str]:
         """Two failures are the same failure if these are equal."""
-        told_apart = self.symptom in ("refused", Status.CRASH)
+        told_apart = self.symptom in (_REFUSED, Status.CRASH)
         return self.symptom, shape(_NUMBER.sub("0", self.message)) if told_apart else ""
 
 
@@ -109,6 +118,8 @@ class Player:
         self._history: list[Sequence] = []
         #: The last sequence was not played to its end, though nothing went wrong.
         self.skipped = False
+        #: What went wrong in opening the device, though the next worker opened it.
+        self.mishaps: list[Failure] = []
 
     def profile(self) -> Profile:
         for result in self._sessions.collect().results.values():
@@ -118,26 +129,36 @@ class Player:
             return Profile.of(self._api, json.loads(limits))
         raise AdapterGone(f"its device does not open: {result.message}")
 
-    def play(self, sequence: Sequence, *, fresh: bool = False) -> Failure | None:
+    def play(self, sequence: Sequence, until: float, *, fresh: bool = False) -> Failure | None:
+        """No call starts after `until`, on the monotonic clock. One that hangs is waited for."""
         if (fresh and self._history) or len(self._history) >= _LIFE - 1:
             self._retire()
-        statements = source.statements(sequence)
+        moment = time.time() + until - time.monotonic()
+        statements = [f"stop_after({moment})\n{lines}" for lines in source.statements(sequence)]
+        mishaps: list[Failure] = []
         for _ in range(_TRIES_TO_OPEN):
             history = self._history
             result = self._run(statements)
             # Only a new worker opens the device, and what goes wrong there is not the sequence's.
             if history or result.subcases or result.subcase_counts or not wrong_parts(result):
                 break
+            mishaps.append(Failure((), (), result.status, result.message, result.output))
             self._retire()
         else:
             raise AdapterGone(f"its device no longer opens: {result.message}")
+        self.mishaps += mishaps
         self.skipped = result.status is Status.SKIP or Status.SKIP in result.subcase_counts
         failure = None
         if parts := wrong_parts(result):
             part = max(parts, key=lambda part: part.status.severity)
             played = sequence[: int(part.id) + 1] if part.id.isdigit() else sequence
             failure = Failure(sequence, played, part.status, part.message, part.output, (*history,))
-        history.append(failure.sequence if failure else sequence)
+        # A replay has to get past it, so a call that was skipped or refused is left out.
+        is_cut = self.skipped or (failure and failure.symptom == _REFUSED)
+        played = failure.sequence if failure else sequence
+        history.append(sequence[: result.subcase_counts.get(Status.PASS, 0)] if is_cut else played)
+        if self.skipped and not failure and time.time() > moment:
+            raise OutOfTime
         return failure
 
     def close(self) -> None:

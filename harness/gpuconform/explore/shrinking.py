@@ -10,17 +10,16 @@ from typing import Protocol
 from gpuconform.explore import edits
 from gpuconform.explore.guesses import GUESSES
 from gpuconform.explore.operations import Sequence
-from gpuconform.explore.player import Failure
+from gpuconform.explore.player import Failure, OutOfTime
 from gpuconform.explore.traits import in_order, traits_of, within, without
 from gpuconform.explore.validity import Profile
+
+#: Beside so many calls a new worker costs little, and a used one upsets any count that they need.
+_LONG = 250
 
 
 class Play(Protocol):
     def __call__(self, sequence: Sequence, *, fresh: bool = False) -> Failure | None: ...
-
-
-class OutOfTime(Exception):
-    pass
 
 
 class Shrinker:
@@ -72,7 +71,10 @@ class Shrinker:
         """Whether the last step fails in a fresh worker, as the first `sure` are known to."""
         if len(self._steps) == sure or not self.best.history:
             return True
-        again = self._play(self.best.sequence, fresh=True)
+        try:
+            again = self._play(self.best.sequence, fresh=True)
+        except OutOfTime:
+            return False
         return again is not None and again.likeness == self.best.likeness
 
     def _name(self) -> None:
@@ -128,7 +130,7 @@ class Shrinker:
         candidate = within(self._traits, edited, self._profile)
         if candidate in self._held or not self._is_smaller(candidate):
             return False
-        failure = self._play(candidate, fresh=self._fresh)
+        failure = self._play(candidate, fresh=self._fresh or len(candidate) > _LONG)
         if failure is None or failure.likeness != best.likeness:
             self._held.add(candidate)
             return False

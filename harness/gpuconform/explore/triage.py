@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gpuconform.explore.guesses import suspect_bytes
-from gpuconform.explore.investigation import Finding, Investigator
+from gpuconform.explore.investigation import ONCE, Finding, Investigator
 from gpuconform.explore.operations import Sequence, feeding
-from gpuconform.explore.player import Failure
+from gpuconform.explore.player import Failure, OutOfTime
 from gpuconform.explore.shrinking import Play
 from gpuconform.explore.traits import in_order, traits_by_operation, traits_of, without
 from gpuconform.explore.validity import Profile
@@ -46,11 +47,16 @@ class Triage:
         self._seen.add(failure.likeness)
         try:
             self._spare_device(failure)
-            while self._pending and time.monotonic() < self.last_call:
-                self._account_for(self._pending[0], number)
+            with contextlib.suppress(OutOfTime):
+                while self._pending and time.monotonic() < self.last_call:
+                    self._account_for(self._pending[0], number)
         finally:
             while self._pending:  # the run was stopped, or the time is up
                 self._add(Finding(self._pending.pop(0), number))
+
+    def note(self, mishap: Failure) -> None:
+        """Account for a failure to open the device, which has opened since."""
+        self._add(Finding(mishap, 0, doubt=ONCE))
 
     def _play(self, sequence: Sequence, *, fresh: bool = False) -> Failure | None:
         """Looking into one failure may bring one of another kind, which must not be lost."""

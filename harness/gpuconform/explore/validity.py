@@ -14,7 +14,7 @@ from gpuconform.explore.operations import WORD, Extent, Kind, Operation, Sequenc
 _MAX_BUFFER = 40 << 20
 _MAX_MEMORY = 128 << 20
 #: Few enough that no watchdog takes a dispatch for a hang.
-MAX_INVOCATIONS = 1 << 20
+MAX_INVOCATIONS, MAX_GROUPS = 1 << 20, (1 << 17) + 1
 
 
 @dataclass(frozen=True)
