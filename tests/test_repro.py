@@ -68,6 +68,17 @@ def test_the_script_fails_with_the_fault_and_holds_without(fault, words, request
         assert run_script(script, planted(fault)).returncode != 0
 
 
+def test_a_script_asks_another_adapter_for_its_own_limit(find_adapter, pocl, tmp_path):
+    case = "invocation_ids/test_opencl_launch.py::test_group_above_the_kernel_limit_is_refused"
+    choice = ("--adapter", find_adapter("opencl/rusticl"), "--case", case, "--subcase", "axes=0x1")
+    run, script = helpers.run(tmp_path / "run", *choice), tmp_path / "script.py"
+    if run[case]["status"] == "pass":
+        pytest.skip("this rusticl no longer has the defect")
+    assert repro(run, case, script, "--shrink-time", 1).returncode == 0
+    assert "limit // 2 + 1" in script.read_text()
+    assert subprocess.call([sys.executable, script, "Portable Computing Language"]) == 0
+
+
 EXITING = """
     import os
     from gpufaults.fault import fault

@@ -12,6 +12,7 @@ from gpuconform.backends.browser.script import BrowserDialect
 from gpuconform.model.device import DeviceInfo, Source, Target
 from gpuconform.scripting import data
 from gpuconform.scripting.dialect import Style
+from gpuconform.scripting.limits import Formula, Limit
 from gpuconform.scripting.trace import (
     HOST,
     NotRefused,
@@ -89,6 +90,13 @@ def test_errors_are_caught_in_scopes(dialect, usage, failure, ending):
     assert (status, text[: len(ending[1])]) == ending
 
 
+@pytest.mark.parametrize(("excess", "status"), [(0, 1), (4, 0)])
+def test_a_page_asks_for_a_limit(dialect, excess, status):
+    size = Formula(64, Limit(1, "max-buffer-size")) // 4 * 4 + excess
+    create = Step(3, "create_buffer", Ref(1), {"size": size, "usage": 12}, "buffer")
+    assert ending_of(dialect, [create], NotRefused(3, ("invalid",)))[0] == status
+
+
 def test_an_error_that_nobody_expects_is_no_verdict_on_the_driver(dialect):
     read = Step(4, "read_buffer", Ref(2), {"buffer": Ref(3)}, HOST, value=64)
     failure = WrongValues(4, 0, 1, np.ones(64, np.uint8))
@@ -96,8 +104,9 @@ def test_an_error_that_nobody_expects_is_no_verdict_on_the_driver(dialect):
     assert ending_of(dialect, [buffer(3, usage=8), read], failure)[0] == 2
 
 
-def test_repeated_calls_are_a_loop_that_does_the_same(dialect):
-    values = np.arange(16, dtype=np.uint32) // 4 * 3 + 1
+@pytest.mark.parametrize("numbers", [np.arange(16) // 4 * 3 + 1, np.arange(16) ** 2 * 256 + 1])
+def test_repeated_calls_are_a_loop_that_does_the_same(dialect, numbers):
+    values = numbers.astype(np.uint32)
     steps = [buffer(3)]
     for at, value in enumerate(values):
         word = Step(4 + 2 * at, HOST, None, {"data": data.of_array(np.array([value]))}, HOST)

@@ -1,6 +1,8 @@
 """The parts of a script's text that must mean exactly what they stand for."""
 
 import base64
+import itertools
+import pickle
 import zlib
 
 import numpy as np
@@ -13,6 +15,7 @@ from gpuconform.backends.webgpu.effects import effects_of, transfers_of
 from gpuconform.scripting import data, folding, model, sameness, sources
 from gpuconform.scripting.dialect import Effect, Ending, Place, Transfer
 from gpuconform.scripting.explaining import Explainer
+from gpuconform.scripting.limits import Formula, Limit, limits_to_ask
 from gpuconform.scripting.recorder import Recorder
 from gpuconform.scripting.slicing import Slicer
 from gpuconform.scripting.trace import (
@@ -122,6 +125,70 @@ def test_a_folded_source_is_the_same_text():
     folded = folding.fold_text(source)
     assert eval(folded) == source
     assert len(folded) < len(source) / 4
+
+
+@seeded
+@given(
+    st.lists(st.lists(st.text("ab_1", max_size=3), min_size=1, max_size=5), min_size=2, max_size=3)
+)
+def test_statements_that_differ_in_a_word_fold_to_the_same_text(factors):
+    words = ["".join(parts) for parts in itertools.product(*factors)]
+    source = (
+        "{\n" + "".join(f"    if (x) {{ *out++ = convert{word}(f); }}\n" for word in words) + "}"
+    )
+    folded = folding.fold_text(source)
+    assert eval(folded) == source
+    assert len(words) < 20 or len(folded) < len(source) * 0.7
+
+
+def test_a_large_table_of_numbers_is_packed():
+    pairs = np.random.default_rng(0).integers(0, 300, (500, 2)).tolist()
+    lines = folding.fold([f"log.append([{a}, {b}, {n}])" for n, (a, b) in enumerate(pairs)])
+    script = "\n".join(part for line in lines for part in folding.wrap(line))
+    exec(script, variables := {"log": [], "np": np, "zlib": zlib, "base64": base64})
+    assert variables["log"] == [[a, b, n] for n, (a, b) in enumerate(pairs)]
+    assert script.count("\n") < 30
+
+
+def test_random_data_is_written_as_it_was_drawn(tmp_path):
+    text = "np.random.default_rng(4).integers(-1000, 1000, (30, 20))"
+    recorder, values = Recorder(tmp_path / "recording"), evaluated(text)
+    recorder.draws.append((text, values))
+    for array in (values.astype(np.int32), values.astype(np.float32), values.astype(np.int16) + 1):
+        spelling = data.spell(recorder.steps[recorder.host(array).step].args["data"], ())
+        assert evaluated(spelling).tobytes() == array.tobytes()
+        assert spelling.startswith(text) == (array.itemsize == 4)
+
+
+LIMIT = Limit(0, "largest")
+
+
+@pytest.mark.parametrize(
+    "text", ["n // (n // 2 + 1) + 1", "3 * (n - 1)", "100 - (n - 4)", "(n + 3) % 7 * 2"]
+)
+def test_a_limit_keeps_the_arithmetic_that_was_done_on_it(text):
+    formula = pickle.loads(pickle.dumps(eval(text, {"n": Formula(32, LIMIT)})))
+    assert (formula, formula.spelled({LIMIT: "n"})) == (eval(text, {"n": 32}), text)
+
+
+def test_a_limit_changes_no_arrays_type():
+    limit, array = Formula(32, LIMIT), np.uint8([40])
+    results = [array % limit, limit + array, np.minimum(array, limit), array[0] * (limit // 32)]
+    assert [result.dtype for result in results] == [np.uint8] * 4
+
+
+def test_a_limit_is_not_asked_for_where_an_earlier_call_or_an_array_rests_on_it():
+    def asked(earlier, **more):
+        steps = (
+            Step(0, "open", makes="device"),
+            Step(1, HOST, makes=HOST),
+            Step(2, "allocate", Ref(0), {"size": earlier}),
+            Step(3, "bind", Ref(0), {"size": Formula(32, LIMIT) + 1, **more}),
+        )
+        return limits_to_ask(Trace(steps, NotRefused(3, ())))
+
+    assert asked(64) == [LIMIT]
+    assert asked(Formula(32, LIMIT) * 2) == asked(64, data=Ref(1)) == []
 
 
 def test_a_source_keeps_only_what_its_kernel_reaches():

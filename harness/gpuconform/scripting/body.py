@@ -33,6 +33,7 @@ def body(writer: PythonWriter) -> list[str]:
         if group[0].may_fail and forgiving_from is None:
             forgiving_from = len(lines)
         lines += writer.statements(group)
+    lines += writer.asking()
     if steps[tried:]:
         lines += ["try:", *_indented(writer.statements(steps[tried:]))]
     lines += checks.verdict(writer)

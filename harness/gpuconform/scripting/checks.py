@@ -42,8 +42,10 @@ def verdict(writer: PythonWriter) -> list[str]:
             return _compare_values(writer, failure)
         case WrongResult(step=step, expected=expected):
             name = writer.names[step]
-            test = f"{name} is not None" if expected is None else f"{name} != {expected!r}"
+            text = writer.value(expected)
+            test = f"{name} is not None" if expected is None else f"{name} != {text}"
             said = repr(expected).replace('"', "'").replace("{", "{{").replace("}", "}}")
+            said = f"{{{text}}}" if writer.is_asked(expected) else said
             return [f"if {test}:", f'    sys.exit(f"expected {said}, got {{{name}!r}}")']
         case SameAsSeen():
             return _compare_with_seen(writer, failure)

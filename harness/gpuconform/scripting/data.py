@@ -40,13 +40,26 @@ def capture(content: Bytes, dtype: str, seeds: Seeds) -> Data:
     return Data(content.size, dtype, None, found or _periodic(content, dtype, seeds))
 
 
+def as_drawn(content: Bytes, text: str, values: NDArray[Any]) -> str:
+    """From the source of some random integers, that of these bytes, if they hold the same."""
+    width = content.size // max(values.size, 1)
+    fits = (
+        values.size > _LONG_LIST and width * values.size == content.size and width in (1, 2, 4, 8)
+    )
+    for dtype in [np.dtype(f"{kind}{width}") for kind in "if"[: 1 + (width > 1)]] if fits else ():
+        with np.errstate(all="ignore"):
+            if np.array_equal(values.astype(dtype).reshape(-1).view(np.uint8), content):
+                return text + ".ravel()" * (values.ndim > 1) + f".astype(np.{dtype.name})"
+    return ""
+
+
 def of_array(values: NDArray[Any]) -> Data:
     return Data(values.nbytes, values.dtype.name, values.tobytes())
 
 
 def spell(data: Data, seeds: Seeds, *, for_trial: bool = False) -> str:
     """An expression for an array with these bytes. Its dtype may be any."""
-    if found := short_spelling(data, seeds):
+    if found := short_spelling(data, seeds) or data.drawn:
         return found
     if for_trial and data.content and data.size > _LARGEST_IN_TRIAL:
         file = Path(f"{hashlib.sha256(data.content).hexdigest()[:16]}.data").absolute()
@@ -59,7 +72,7 @@ def spell(data: Data, seeds: Seeds, *, for_trial: bool = False) -> str:
         return _literal(values)
     packed = base64.b64encode(zlib.compress(data.content, 9)).decode()
     text = "\n".join(textwrap.wrap(packed, 100))
-    return f'np.frombuffer(zlib.decompress(base64.b64decode("""\n{text}""")), np.uint8).copy()'
+    return f'np.frombuffer(zlib.decompress(base64.b64decode("""\n{text}\n""")), np.uint8).copy()'
 
 
 def short_spelling(data: Data, seeds: Seeds) -> str:

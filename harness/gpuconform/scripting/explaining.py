@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuconform.scripting import data
+from gpuconform.scripting.limits import plain
 from gpuconform.scripting.recorder import Block, Failed, Recorder
 from gpuconform.scripting.trace import (
     DROP,
@@ -61,7 +62,7 @@ class Explainer:
         """A plain `assert left == right` has failed."""
         recorder = self._recorder
         told = [recorder.steps[step] for step in recorder.unchecked]
-        left = left.code if isinstance(left, GpuError) else left
+        left = left.code if isinstance(left, GpuError) else plain(left)
         alike = (
             [s for s in told if s.makes != HOST and (type(s.value), s.value) == (type(left), left)]
             if _is_plain(left)

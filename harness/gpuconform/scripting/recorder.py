@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import pickle
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,6 +27,7 @@ _MOST_BLOCKS = 64
 _MOST_BYTES = 64 << 20
 #: A part of an array stands for the whole array if that is no more than this much larger.
 _MARGINS = 64 << 10
+_MOST_DRAWS = 4
 
 
 @dataclass(eq=False)
@@ -71,6 +73,8 @@ class Recorder:
         self._file = path.open("ab", buffering=0)
         self._objects: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self._seeds: list[tuple[int, int]] = []
+        #: The source and the values of the last arrays that the case drew at random.
+        self.draws: deque[tuple[str, Any]] = deque(maxlen=_MOST_DRAWS)
         self._guards = 0
         self.steps: list[Step] = []
         self.blocks: list[Block] = []
@@ -158,7 +162,9 @@ class Recorder:
             return found
         whole = _whole_array(content) if is_output else content
         dtype = _dtype_of(memory) if whole is content else "uint8"
-        step = self.add(HOST, None, HOST, data=data_module.capture(whole, dtype, self._seeds))
+        data = data_module.capture(whole, dtype, self._seeds)
+        data.drawn = max((data_module.as_drawn(whole, *draw) for draw in self.draws), default="")
+        step = self.add(HOST, None, HOST, data=data)
         self.adopt(step, whole, is_output=is_output)
         return Ref(step) if whole is content else self.find(content) or Ref(step)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from gpuconform.scripting import data, model, sameness
@@ -22,6 +23,7 @@ from gpuconform.scripting.trace import (
 #: A failure that comes only now and then gets this many chances to show that it can come.
 _FIRST_TRIES = 3
 _LAST_TRIES = 4
+_MANY_STEPS = 64
 #: How many values are checked, where all that are expected cannot be written in a line.
 _WINDOW = 8
 #: An array of up to this many bytes may be a call's settings, and not a buffer's contents.
@@ -115,18 +117,27 @@ class Shrinker:
         """Delta debugging, over the steps that the failure's meaning does not rest on."""
         slicer = Slicer(self.best, self._dialect.effects(self.best))
         fails = self._fails if with_data else self._fails_as_modelled
-        kept = frozenset(self.best.by_id())
+        steps = self.best.by_id()
+        kept = frozenset(steps)
         chosen = sorted(kept - slicer.keeping((), with_data=with_data))
-        size = len(chosen)
-        while size and not self.out_of_time:
-            for stop in range(len(chosen), 0, -size):
-                rest = chosen[: max(stop - size, 0)] + chosen[stop:]
+
+        def try_without(dropped: Collection[int]) -> None:
+            nonlocal chosen, kept
+            self.out_of_time |= time.monotonic() > self._deadline
+            if not self.out_of_time:
+                rest = [step for step in chosen if step not in dropped]
                 fewer = slicer.keeping(rest, with_data=with_data)
                 if fewer == kept or fails(slicer.cut(fewer)):
                     chosen, kept = rest, fewer
-                self.out_of_time |= time.monotonic() > self._deadline
-                if self.out_of_time:
-                    break
+
+        # A failure that takes very many calls mostly needs one kind, with the others among them.
+        names = {step: steps[step].name for step in chosen if len(chosen) > _MANY_STEPS}
+        for name, _ in Counter(names.values()).most_common():
+            try_without({step for step, own in names.items() if own == name})
+        size = len(chosen)
+        while size and not self.out_of_time:
+            for stop in range(len(chosen), 0, -size):
+                try_without(set(chosen[max(stop - size, 0) : stop]))
             size //= 2
 
     def _narrow_check(self) -> None:

@@ -20,6 +20,7 @@ _NAMES = [
 ]
 _MACRO = re.compile(r"^[ \t]*#define (\w+)(\([\w, ]+\))?[ \t]+(.*)$", re.MULTILINE)
 _WIDTH = 96
+_MOST_LINES = 20
 #: A list this long is left on its line, where it can be folded.
 _MANY = 24
 
@@ -77,7 +78,9 @@ def laid_out(source: str) -> str:
 
 
 def packed(source: str) -> str:
-    """A source that has been laid out, with as many statements on each line as fit."""
+    """A source that has been laid out. If it is long, each line has as many statements as fit."""
+    if source.count("\n") <= _MOST_LINES:
+        return source
     lines: list[str] = []
     for line in source.split("\n"):
         joined = f"{lines[-1]} {line.strip()}" if lines else ""

@@ -39,6 +39,8 @@ class Data:
     content: bytes | None
     #: numpy source for it, once that has been looked for. Empty if there is none.
     expression: str | None = None
+    #: numpy source for it as the case drew it at random, which only a Python script can repeat.
+    drawn: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,16 @@ class Step:
         return refs_in([self.target, *self.args.values()])
 
 
-def refs_in(value: Any) -> Iterator[Ref]:
-    if isinstance(value, Ref):
-        yield value
-    elif isinstance(value, dict | list | tuple):
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from refs_in(item)
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def refs_in(value: Any) -> Iterator[Ref]:
+    return (leaf for leaf in leaves(value) if isinstance(leaf, Ref))
 
 
 def map_leaves(value: Any, convert: Callable[[Any], Any]) -> Any:

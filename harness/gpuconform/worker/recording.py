@@ -9,15 +9,19 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pytest
 
 from gpuconform.model.device import Target
 from gpuconform.model.script_tasks import RECORDING_OPTION
 from gpuconform.scripting.explaining import Explainer
 from gpuconform.scripting.recorder import RISKY, Recorder, wrap
-from gpuconform.scripting.trace import CAP
+from gpuconform.scripting.trace import CAP, leaves
 from gpuconform.testing import compare, context, errors, marks
 from gpuconform.worker import system
+
+#: In values. A copy is kept, and the process may be short of memory.
+_LARGEST_DRAW = 1 << 20
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -41,6 +45,7 @@ class Recording:
         pkgutil.resolve_name(dialect)(Target.from_dict(target)).record(self._recorder)
         wrap(compare, "_compare", self._explainer.compare)
         wrap(compare, "nonzero_bytes", self._nonzero_bytes)
+        wrap(np.random, "default_rng", self._default_rng)
         wrap(errors, "expect_refusal", self._explainer.refusal)
         wrap(errors, "observe_outcome", self._observe_outcome)
         wrap(system, "memory_cap", self._memory_cap)
@@ -69,6 +74,22 @@ class Recording:
     def _nonzero_bytes(self, original: Callable[..., Any], size: int, seed: int = 0) -> Any:
         self._recorder.seeded(int(seed), int(size))
         return original(size, seed)
+
+    def _default_rng(self, original: Callable[..., Any], seed: Any = None) -> Any:
+        generator, draws = original(seed), self._recorder.draws
+        start = generator.bit_generator.state
+
+        class Watched(np.random.Generator):
+            def integers(self, *given: Any, **options: Any) -> Any:
+                is_first = self.bit_generator.state == start
+                values = super().integers(*given, **options)
+                numbers = all(isinstance(it, int) for it in leaves([seed, *given]))
+                if is_first and numbers and not options and np.size(values) <= _LARGEST_DRAW:
+                    text = f"np.random.default_rng({seed}).integers({', '.join(map(str, given))})"
+                    draws.append((text, np.array(values)))
+                return values
+
+        return Watched(generator.bit_generator) if isinstance(seed, int) else generator
 
     @contextlib.contextmanager
     def _observe_outcome(self, original: Callable[..., Any], name: str) -> Iterator[None]:

@@ -15,10 +15,11 @@ from gpuconform.backends.browser.arguments import method_name
 from gpuconform.backends.browser.names import js_name
 from gpuconform.backends.webgpu import interface
 from gpuconform.backends.webgpu.effects import LIMIT, WAIT
-from gpuconform.model.device import Target
-from gpuconform.scripting import data, sources
-from gpuconform.scripting.dialect import Style
-from gpuconform.scripting.trace import HOST, STORE, Data, Ref, Step, Trace, Unscriptable
+from gpuconform.backends.webgpu.script import flag_family, flag_names, limits_to_require
+from gpuconform.scripting import data
+from gpuconform.scripting.limits import Formula, Limit
+from gpuconform.scripting.trace import HOST, STORE, Data, Ref, Step, Unscriptable
+from gpuconform.scripting.writer import Writer
 
 _COPIES = ("read_mapped", "write_mapped")
 _WINDOW_OF_DATA = {"data_offset", "data_size", "size"}
@@ -33,14 +34,9 @@ def inert(code: str) -> str:
     return re.sub(r"<(?=[/!])", r"\\x3c", code)
 
 
-class Speller:
-    def __init__(self, trace: Trace, style: Style, target: Target) -> None:
-        self._trace, self._style, self._target = trace, style, target
-        self._steps = trace.by_id()
-        #: The variable, or the expression, that stands for each step's result.
-        self.names: dict[int, str] = {}
-        #: The name of each shader's source.
-        self.shaders: dict[str, str] = {}
+class Speller(Writer):
+    def ask(self, limit: Limit) -> str:
+        return f"{self.names[limit.owner]}.limits.{js_name(limit.name)}"
 
     def value(self, value: Any) -> str:
         match value:
@@ -50,13 +46,15 @@ class Speller:
                 name = self.names[step]
                 return f"bytes({name}).slice({window[0]}, {sum(window)})" if window else name
             case Data():
-                return arrays.spell(value, self._trace.seeds)
+                return arrays.spell(value, self.trace.seeds)
             case Mapping():
                 given = {key: item for key, item in value.items() if item is not None}
                 fields = [self._field(str(key), item) for key, item in given.items()]
                 return f"{{ {', '.join(fields)} }}" if fields else "{}"
             case list() | tuple():
                 return f"[{', '.join(map(self.value, value))}]"
+            case Formula() if self.is_asked(value):
+                return value.spelled(self._limits, "Math.floor({} / {})")
             case int() if not isinstance(value, bool):
                 return data.number(value)
             case float() if not math.isfinite(value):
@@ -73,7 +71,7 @@ class Speller:
 
     def device_of(self, step: Step) -> Step | None:
         while step.target:
-            step = self._steps[step.target.step]
+            step = self.steps[step.target.step]
             if step.makes == "device":
                 return step
         return None
@@ -84,7 +82,7 @@ class Speller:
             return self.value(step.args["data"])
         assert step.target is not None
         v, args, owner = self.value, self._arguments(step), self.value(step.target)
-        kind = self._steps[step.target.step].makes or ""
+        kind = self.steps[step.target.step].makes or ""
         if text := self._special(step, owner, args):
             return text
         if step.name in interface.ATTRIBUTES.get(kind, ()):
@@ -119,8 +117,8 @@ class Speller:
             window = [args.get("buffer_offset") or None, args.get("size") or None]
             words = self._in_order([args["buffer"], *window])
             return f"await read({owner.removesuffix('.queue')}, {', '.join(words)})"
-        if step.name == LIMIT:
-            return f"{owner}.limits.{js_name(args['limit'])}"
+        if step.name == LIMIT and step.target:
+            return self.ask(Limit(step.target.step, args["limit"]))
         return {
             WAIT: f"await {owner}.queue.onSubmittedWorkDone()",
             "lost": f"await lostReason({owner})",
@@ -137,7 +135,7 @@ class Speller:
 
     def _copy(self, step: Step, buffer: str) -> str:
         """Mapped ranges may not overlap, so copies that do share one of the whole mapping."""
-        same = [s for s in self._trace.steps if s.target == step.target and not s.error]
+        same = [s for s in self.trace.steps if s.target == step.target and not s.error]
         maps = [s for s in same if "mode" in s.args and s.id < step.id]
         opened, start = (maps[-1].id, maps[-1].args.get("offset", 0)) if maps else (-1, 0)
         length = maps[-1].args.get("size") if maps else None
@@ -146,7 +144,7 @@ class Speller:
             offset, size = copy.args.get("buffer_offset"), copy.args.get("size")
             offset = start if offset is None else offset
             if ref := copy.args.get("data"):
-                made = self._steps[ref.step]
+                made = self.steps[ref.step]
                 size = made.args["data"].size if made.name == HOST else made.value
                 size = -(-(ref.window[1] if ref.window else size) // 4) * 4
             return offset, start + length - offset if size is None and length else size
@@ -169,18 +167,17 @@ class Speller:
 
     def _arguments(self, step: Step) -> dict[str, Any]:
         args = {str(k): value for k, value in step.args.items() if k != "label" or value}
-        if "usage" in args:
-            family = "BufferUsage" if "buffer" in step.name else "TextureUsage"
-            args["usage"] = _flags(family, args["usage"])
-        if "mode" in args:
-            args["mode"] = _flags("MapMode", args["mode"])
+        for name, value in args.items():
+            if family := flag_family(step, name):
+                args[name] = _flags(family, value)
         match step.name:
             case "request_device_sync":
-                if args.get("required_limits") == self._target.device.limits:
-                    args["required_limits"] = Source(f"limitsOf({self.value(step.target)})")
+                args["required_limits"] = self._limits_of(step)
                 return {name: value for name, value in args.items() if value}
             case "create_shader_module":
-                args["code"] = self._shader(args["code"])
+                if not isinstance(args["code"], str):
+                    raise Unscriptable("a browser takes only WGSL")
+                args["code"] = Source(self.source(args["code"]))
             case "write_buffer" | "set_immediates" if args.keys() & _WINDOW_OF_DATA:
                 args["data"] = Source(self._bytes(args["data"]))  # so that its window is in bytes
             case "set_bind_group":
@@ -191,26 +188,16 @@ class Speller:
                 args |= {"dynamic_offsets_data": offsets}
         return args
 
-    def _shader(self, code: Any) -> Source:
-        if not isinstance(code, str):
-            raise Unscriptable("a browser takes only WGSL")
-        if re.fullmatch(r"[ -~\n]*", code):
-            code = code if self._style.literal else sources.laid_out(code)
-            if "\n" in code or len(code) >= 50:
-                text = inert(re.sub(r"[\\`]|\$(?=\{)", r"\\\g<0>", code))
-                count = len(self.shaders)
-                return Source(self.shaders.setdefault(text, f"SHADER{count + 1 if count else ''}"))
-        return Source(self.value(code))
+    def _limits_of(self, request: Step) -> Any:
+        """A request for the adapter's best stays one, whichever adapter that is."""
+        given, best = request.args.get("required_limits") or {}, self.target.device.limits
+        if not best or given.keys() != best.keys():
+            return given
+        own = self.value(limits_to_require(self.trace, request, best))
+        all_best = f"limitsOf({self.value(request.target)})"
+        return Source(all_best if own == "{}" else f"{{ ...{all_best}, {own[2:]}")
 
 
 def _flags(family: str, value: Any) -> Any:
-    """By their names, where those say it all."""
-    bits = {name: bit for name, bit in vars(getattr(interface, family)).items() if name.isupper()}
-    chosen = [name for name, bit in bits.items() if isinstance(value, int) and value & bit]
-    if (
-        not chosen
-        or sum(bits[name] for name in chosen) != value
-        or "TRANSIENT_ATTACHMENT" in chosen
-    ):
-        return value
-    return Source(" | ".join(f"GPU{family}.{name}" for name in chosen))
+    names = [f"GPU{family}.{name}" for name in flag_names(family, value)]
+    return Source(" | ".join(names)) if names else value

@@ -20,14 +20,16 @@ from gpuconform.scripting.trace import (
 )
 
 
-def verdict(trace: Trace, speller: Speller) -> list[str]:
+def verdict(speller: Speller) -> list[str]:
     """For a failure that is about errors, `error` has what the calls in question gave."""
-    last, v = trace.steps[-1], speller.value
+    trace, v = speller.trace, speller.value
+    last = trace.steps[-1]
     match failure := trace.failure:
         case WrongValues():
             return _compare_values(trace, speller.names[failure.host], failure)
         case WrongResult(step=step, expected=expected):
             name, said = speller.names[step], v(f"expected {json.dumps(expected)}, got ")
+            said = f"`expected ${{{v(expected)}}}, got `" if speller.is_asked(expected) else said
             return [f"if ({name} !== {v(expected)}) return {said} + JSON.stringify({name});"]
         case SameAsSeen(results=results):
             tests = [_is_same(trace, speller.names[step], seen) for step, seen in results.items()]

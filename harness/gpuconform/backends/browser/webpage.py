@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import itertools
-import math
+import json
 import re
-import textwrap
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gpuconform.backends.browser import snippets
-from gpuconform.backends.browser.calls import Speller
+from gpuconform.backends.browser.calls import Speller, inert
 from gpuconform.backends.browser.runtime import REQUESTS
 from gpuconform.backends.browser.verdicts import verdict
 from gpuconform.backends.webgpu.effects import LIMIT, SCOPES
-from gpuconform.backends.webgpu.recording import NOUNS
+from gpuconform.backends.webgpu.script import NOUNS, with_usages_named
 from gpuconform.model.device import Target
-from gpuconform.scripting import folding
+from gpuconform.scripting import folding, sources
 from gpuconform.scripting.body import by_tolerance
 from gpuconform.scripting.dialect import Style
 from gpuconform.scripting.trace import (
     CAP,
     DROP,
     HOST,
-    STORE,
     Death,
     NotRefused,
     Step,
@@ -31,79 +29,52 @@ from gpuconform.scripting.trace import (
     Unscriptable,
     WrongError,
 )
-from gpuconform.scripting.variables import name_variables
 
-_NOUNS = {
-    **NOUNS,
-    "compute_pass": "pass",
-    "render_pass": "pass",
-    "pipeline_layout": "pipelineLayout",
-}
 _FILTERS = ("validation", "out-of-memory", "internal")
 _ASSIGNED = re.compile(r"(?:^ *|\((?=mapping))(\w+) = ")
-_LONGEST_INLINED = 48
+_LONG_USAGE = r"(?<=[:,] )GPUBufferUsage\.\w+(?: \| GPUBufferUsage\.\w+){2,}"
 
 
-class PageWriter:
+class PageWriter(Speller):
+    helpers = snippets.HELPERS
+    nouns = NOUNS | {
+        "compute_pass": "pass",
+        "render_pass": "pass",
+        "pipeline_layout": "pipelineLayout",
+    }
+    fleeting = frozenset({"command_buffer"})
+    lasting = frozenset({"adapter", "device"})
+
     def __init__(self, trace: Trace, style: Style, target: Target) -> None:
         if any(step.name == CAP for step in trace.steps):
             raise Unscriptable("it exhausts memory under a cap, which a page cannot set")
-        self._trace, self._style, self._target = trace, style, target
-        self._steps = [step for step in trace.steps if step.name != DROP]
-        self._speller = Speller(trace, style, target)
-        self._inlined: set[int] = set()
+        calls = tuple(step for step in trace.steps if step.name != DROP)
+        super().__init__(replace(trace, steps=calls), style, target)
 
     def text(self) -> str:
-        body = [*(f"{name} = {{}};" for name in self._name_everything()), *self._body()]
-        lines = _indented(_declared(body))
-        if self._style.polished:
+        lines = [*(f"{name} = {{}};" for name in self._name_everything()), *self._body()]
+        if self.style.polished:
+            lines = with_usages_named(lines, _LONG_USAGE, ";")
+        lines = _indented(_declared(lines))
+        if self.style.polished:
             lines = [part for line in lines for part in folding.wrap(line)]
-        blocks = ["\n".join(["async function test() {", *lines, "}"])]
-        for sign, definition in snippets.HELPERS.items():
-            if any(re.search(rf"(?<![\w.]){re.escape(sign)}", block) for block in blocks):
-                blocks.append(definition.strip())
-        shaders = [f"const {name} = `\\\n{text}`;" for text, name in self._speller.shaders.items()]
-        head = "\n".join(
-            textwrap.fill(paragraph, 98, subsequent_indent="  ", break_on_hyphens=False)
-            for paragraph in self._style.head
-        )
-        top = snippets.TOP.format(head=re.sub(r"(--!?)>", r"\1 >", head))
-        return f"{top}\n" + "\n\n".join([*shaders, *blocks, snippets.BOTTOM])
+        test = "\n".join(["async function test() {", *lines, "}"])
+        shaders = [f"const {name} = {_template(text)};" for text, name in self._sources.items()]
+        top = snippets.TOP.format(head=re.sub(r"(--!?)>", r"\1 >", "\n".join(self._head())))
+        blocks = [*shaders, test, *self._helpers_for([test]), snippets.BOTTOM]
+        return f"{top}\n" + "\n\n".join(blocks)
 
-    def _name_everything(self) -> list[str]:
-        users: defaultdict[int, list[Step]] = defaultdict(list)
-        for step in self._steps:
-            for ref in step.refs():
-                users[ref.step].append(step)
-        is_about_errors = isinstance(self._trace.failure, Death | NotRefused | WrongError)
-        checked = () if is_about_errors else self._trace.suspects()
-        lives: dict[int, tuple[str, float]] = {}
-        for step, following in itertools.zip_longest(self._steps, self._steps[1:]):
-            used, noun = users[step.id], _NOUNS.get(step.makes or "", step.makes or "")
-            is_short = step.name == HOST and len(self._speller.call(step)) <= _LONGEST_INLINED
-            passes_on = step.makes == "command_buffer" and used == [following]
-            if step.id in checked:
-                lives[step.id] = ("result", math.inf)
-            elif (
-                step.name == "queue"
-                or (is_short and len(used) == 1 and used[0].name != STORE)
-                or (
-                    passes_on
-                    and not (step.may_fail or step.error or following.may_fail or following.error)
-                )
-            ):
-                self._inlined.add(step.id)
-            elif step.makes in ("adapter", "device"):
-                lives[step.id] = (noun, math.inf)
-            elif used:
-                lives[step.id] = (noun, used[-1].id)
-        self._speller.names, dictionaries = name_variables(lives)
-        return dictionaries
+    def alias(self, step: Step) -> str | None:
+        return (
+            f"{self.names.get(step.target.step)}.queue"
+            if step.name == "queue" and step.target
+            else None
+        )
 
     def _statements(self, step: Step) -> list[str]:
-        name = self._speller.names.get(step.id)
+        name = self.names.get(step.id)
         if step.makes == "adapter":
-            request = self._speller.value(REQUESTS[self._target.device.index])
+            request = self.value(REQUESTS[self.target.device.index])
             asked = "Object.fromEntries(new URLSearchParams(location.search))"
             return [
                 f"options = location.search && {asked};",
@@ -114,9 +85,9 @@ class PageWriter:
             name or step.id in self._inlined
         ):
             return []
-        text = self._speller.call(step)
+        text = self.call(step)
         if step.id in self._inlined:
-            self._speller.names[step.id] = text
+            self.names[step.id] = text
             return []
         lines = [f"{name} = {text};" if name else f"{text};"]
         if step.makes == "device" and not step.error:
@@ -127,27 +98,27 @@ class PageWriter:
 
     def _folded(self, steps: Sequence[Step]) -> list[str]:
         statements = [line for step in steps for line in self._statements(step)]
-        return _in_javascript(folding.fold(statements)) if self._style.polished else statements
+        return folding.fold(statements, _in_javascript) if self.style.polished else statements
 
     def _guarded(self, steps: Sequence[Step], before: str, after: str) -> list[str]:
         """The steps in a call of `refusal`, which leaves the case's own scopes their errors."""
-        device = self._speller.device_of(steps[-1])
+        device = self.device_of(steps[-1])
         filters = []
         if device and device.id < steps[0].id and _is_balanced(steps):
             earlier = (
                 s
-                for s in self._steps
+                for s in self.trace.steps
                 if s.id < steps[0].id and s.target and s.target.step == device.id
             )
             taken = _open_scopes(list(earlier))
             filters = [name for name in _FILTERS if name not in taken and "" not in taken]
-        owner = self._speller.names[device.id] if device and filters else "null"
-        listed = "" if len(filters) == len(_FILTERS) else f", {self._speller.value(filters)}"
+        owner = self.names[device.id] if device and filters else "null"
+        listed = "" if len(filters) == len(_FILTERS) else f", {self.value(filters)}"
         opening = f"{before}await refusal({owner}, async () => {{"
         return [opening, *_indented(self._folded(steps)), f"}}{listed}){after}"]
 
     def _body(self) -> list[str]:
-        failure, steps = self._trace.failure, self._steps
+        failure, steps = self.trace.failure, self.trace.steps
         error = steps[-1].error
         is_loss = isinstance(failure, WrongError) and error is not None and error.kind == "lost"
         tried, lines = self._first_tried(), []
@@ -158,17 +129,18 @@ class PageWriter:
                 lines += self._guarded(group, "if (", ") return; // an error is a sound answer too")
             else:
                 lines += self._folded(group)
-        made = self._speller.device_of(steps[-1])
+        made = self.device_of(steps[-1])
+        lines += [f"{line};" for line in self.asking()]
         if steps[tried:]:
             lines += self._guarded(
                 steps[tried:], *(("", ".catch(() => {});") if is_loss else ("error = ", ";"))
             )
-        device = self._speller.names[made.id] if made else ""
+        device = self.names[made.id] if made else ""
         if is_loss:
             complaint = '"expected the device to survive, but it was lost"'
             return [*lines, f'if ((await lostReason({device})) === "unknown") return {complaint};']
         if isinstance(failure, Death):
-            seconds = f"{self._style.patience:g}"
+            seconds = f"{self.style.patience:g}"
             complaint = f'show("FAIL: expected it to end, but {seconds} s have passed")'
             return [
                 f"timer = setTimeout(() => {complaint}, {seconds} * 1000);",
@@ -176,11 +148,11 @@ class PageWriter:
                 *[f"await {device}.queue.onSubmittedWorkDone();"] * bool(device),
                 "clearTimeout(timer);",
             ]
-        return lines + verdict(self._trace, self._speller)
+        return lines + verdict(self)
 
     def _first_tried(self) -> int:
         """Where the calls begin whose error, or lack of one, is the failure."""
-        failure, steps = self._trace.failure, self._steps
+        failure, steps = self.trace.failure, self.trace.steps
         if isinstance(failure, NotRefused):
             return next(at for at, step in enumerate(steps) if step.id >= failure.first)
         if failure == WrongError(None):
@@ -214,22 +186,23 @@ def _indented(lines: Sequence[str]) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
-def _in_javascript(folded: Sequence[str]) -> list[str]:
-    """`folding` writes its loops in Python."""
-    lines = []
-    for in_loop, run in itertools.groupby(folded, lambda line: line.startswith("    ")):
-        for line in run:
-            if in_loop:
-                line = re.sub(r"\b(i(?: % \d+)?) // (\d+)", r"Math.floor(\1 / \2)", line[2:])
-            elif found := re.fullmatch(r"for \w in range\((\d+)\):", line):
-                line = f"for (let i = 0; i < {found[1]}; i++) {{"
-            elif found := re.fullmatch(r"for (.*) in (enumerate\()?(\[.*\])\)?:", line):
-                names, rows = (found[n].translate(str.maketrans("()", "[]")) for n in (1, 3))
-                names = f"[{names}]" if "," in names else names
-                line = f"for (const {names} of {rows}{'.entries()' * bool(found[2])}) {{"
-            lines.append(line)
-        lines += ["}"] * in_loop
-    return lines
+def _template(source: str) -> str:
+    escaped = re.sub(r"[\\`]|\$(?=\{)", r"\\\g<0>", sources.packed(source))
+    return f"`\\\n{inert(escaped)}`"
+
+
+def _in_javascript(loop: folding.Loop, shapes: Sequence[str]) -> list[str]:
+    header = f"let i = 0; i < {loop.count}; i++"
+    if loop.listed:
+        names, rows = ", ".join(loop.listed), json.dumps(loop.rows())
+        names = f"[{names}]" if "," in names else names
+        header = (
+            f"const [i, {names}] of {rows}.entries()"
+            if loop.counter
+            else f"const {names} of {rows}"
+        )
+    terms = [re.sub(r"(i(?: % \d+)?) // (\d+)", r"Math.floor(\1 / \2)", it) for it in loop.terms]
+    return [f"for ({header}) {{", *_indented(replace(loop, terms=terms).filled(shapes)), "}"]
 
 
 def _declared(lines: Sequence[str]) -> list[str]:

@@ -7,14 +7,23 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyopencl
 
 from gpuconform.backends.opencl import api
 from gpuconform.backends.opencl.context import Context
 from gpuconform.backends.opencl.effects import DEVICE, DISTANCE, has_flag, is_blocking
 from gpuconform.backends.opencl.marshal import Handle
 from gpuconform.backends.opencl.signatures import SIGNATURES
+from gpuconform.scripting.limits import Formula, Limit
 from gpuconform.scripting.recorder import Recorder, wrap
 from gpuconform.scripting.trace import Key, Ref, Step, map_leaves
+
+#: The largest of something, as pyopencl can ask for it.
+_LIMITS = {
+    *((name, "device") for name in vars(pyopencl.device_info) if "MAX_" in name),
+    ("LOCAL_MEM_SIZE", "device"),
+    ("WORK_GROUP_SIZE", "kernel"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,8 @@ class Recording:
         wrap(api, "call", self._call)
         wrap(Context, "settle", self._settle)
         wrap(Context, "query", self._query)
+        wrap(Context, "info", self._limit)
+        wrap(Context, "sizes", self._limit)
 
     def _settle(self, original: Callable[..., None], context: Context) -> None:
         self._settling += 1
@@ -42,6 +53,16 @@ class Recording:
     def _query(self, original: Callable[..., Any], context: Context, *arguments: Any) -> Any:
         context._device_answers.clear()  # an answer from the cache would be no step
         return original(context, *arguments)
+
+    def _limit(
+        self, original: Callable[..., Any], context: Context, name: Any, of: Handle | None = None
+    ) -> Any:
+        answer, owner = original(context, name, of), self._recorder.ref(of or context.device)
+        if not owner or (name, of.kind if of else "device") not in _LIMITS:
+            return answer
+        if isinstance(answer, int):
+            return Formula(answer, Limit(owner.step, name))
+        return tuple(Formula(it, Limit(owner.step, name, axis)) for axis, it in enumerate(answer))
 
     def _call(
         self, original: Callable[..., api.Outputs], name: str, *arguments: Any

@@ -19,6 +19,7 @@ from gpuconform.backends.opencl.signatures import SIGNATURES
 from gpuconform.model.device import Target
 from gpuconform.scripting import sources
 from gpuconform.scripting.dialect import Effect, Style, Transfer
+from gpuconform.scripting.limits import Limit
 from gpuconform.scripting.processes import PythonDialect
 from gpuconform.scripting.python import PythonWriter
 from gpuconform.scripting.recorder import Recorder
@@ -95,6 +96,13 @@ class OpenClWriter(PythonWriter):
 
     def copies_at_once(self, step: Step, host: int) -> bool:
         return is_blocking(step) is not False and not has_flag(step, "USE_HOST_PTR")
+
+    def ask(self, limit: Limit) -> str:
+        if self.steps[limit.owner].name == DEVICE:
+            return f"device.{limit.name.lower()}" + f"[{limit.index}]" * (limit.index is not None)
+        kernel = self.names[limit.owner]
+        kernel = f"cl.Kernel.from_int_ptr({kernel})" if limit.owner in self._in_c else kernel
+        return f"{kernel}.get_work_group_info(cl.kernel_work_group_info.{limit.name}, device)"
 
     def is_other_than(self, accepted: Sequence[str]) -> str:
         if not accepted or not all(name.startswith("CL_") for name in accepted):

@@ -16,23 +16,10 @@ from gpuconform.backends.webgpu.effects import LIMIT, WAIT
 from gpuconform.backends.webgpu.fixture import WANTED_FEATURES, Call, Proxy, WebGpu
 from gpuconform.scripting import data, sources
 from gpuconform.scripting.dialect import Dialect, Effect, Transfer
+from gpuconform.scripting.limits import Formula, Limit
 from gpuconform.scripting.recorder import Recorder, wrap
 from gpuconform.scripting.trace import HOST, Death, Key, Ref, Step, Trace, map_leaves
 from gpuconform.testing.errors import GpuError
-
-#: What a script calls each kind of object, where not by its kind.
-NOUNS = {
-    "command_encoder": "encoder",
-    "command_buffer": "commands",
-    "compute_pipeline": "pipeline",
-    "shader_module": "module",
-    "bind_group": "group",
-    "bind_group_layout": "layout",
-    "texture_view": "view",
-    "promise:": "promise",
-    "promise:compute_pipeline": "promise",
-    HOST: "data",
-}
 
 _GIVE_BYTES = ("read_buffer", "read_mapped", "get_mapped_range")
 #: Objects whose end, when the last reference goes, is more than housekeeping.
@@ -137,6 +124,8 @@ class _WatchedLimits(dict[str, int]):
         if self._owner and self._recorder.epoch:  # the device's step lists those that were used
             used = self._recorder.steps[self._owner.step].value or ()
             self._recorder.amend(self._owner.step, value=sorted({*used, name}))
+        if self._owner and name.startswith("max-"):
+            return Formula(super().__getitem__(name), Limit(self._owner.step, name))
         return super().__getitem__(name)
 
 

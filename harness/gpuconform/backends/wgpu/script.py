@@ -9,21 +9,22 @@ from typing import Any
 
 from gpuconform.backends.webgpu import interface
 from gpuconform.backends.webgpu.effects import LIMIT, WAIT
-from gpuconform.backends.webgpu.recording import NOUNS, WebGpuDialect
+from gpuconform.backends.webgpu.recording import WebGpuDialect
+from gpuconform.backends.webgpu.script import (
+    NOUNS,
+    flag_family,
+    flag_names,
+    limits_to_require,
+    with_usages_named,
+)
 from gpuconform.backends.wgpu.native import FILTERS
 from gpuconform.model.device import Target
 from gpuconform.scripting.dialect import Style
+from gpuconform.scripting.limits import Limit
 from gpuconform.scripting.processes import PythonDialect
 from gpuconform.scripting.python import PythonWriter
-from gpuconform.scripting.trace import DROP, Data, Key, NotRefused, Step, Trace, Unscriptable
+from gpuconform.scripting.trace import DROP, Data, Key, Step, Trace, Unscriptable
 
-_FLAGS = {
-    ("create_buffer", "usage"): interface.BufferUsage,
-    ("create_buffer_with_data", "usage"): interface.BufferUsage,
-    ("create_texture", "usage"): interface.TextureUsage,
-    ("map_sync", "mode"): interface.MapMode,
-    ("map_async", "mode"): interface.MapMode,
-}
 _NULL = "types.SimpleNamespace(_internal=ffi.NULL)"
 
 #: For the fixture's calls that wgpu-py lacks.
@@ -118,6 +119,12 @@ class WgpuWriter(PythonWriter):
     def ends(self, step: Step) -> bool:
         return step.name in (DROP, "destroy")
 
+    def ask(self, limit: Limit) -> str:
+        return f"{self.names[limit.owner]}.limits[{self.value(limit.name)}]"
+
+    def shortened(self, lines: list[str]) -> list[str]:
+        return with_usages_named(lines, r'(?<=usage=)"[A-Z_|]{24,}"')
+
     def value(self, value: Any) -> str:
         return value if isinstance(value, _Text) else super().value(value)
 
@@ -130,7 +137,7 @@ class WgpuWriter(PythonWriter):
         if step.name in (WAIT, "lost"):
             return f"{'wait' if step.name == WAIT else 'lost_reason'}({owner})"
         if step.name == LIMIT:
-            return f"{owner}.limits[{self.value(args['limit'])}]"
+            return self.ask(Limit(step.target.step, args["limit"]))
         if step.name in interface.ATTRIBUTES.get(kind, ()):
             return (
                 f"sorted({owner}.features)" if step.name == "features" else f"{owner}.{step.name}"
@@ -170,22 +177,13 @@ class WgpuWriter(PythonWriter):
 
     def _arguments(self, step: Step) -> dict[Key, Any]:
         args = {name: value for name, value in step.args.items() if name != "label" or value}
-        for (method, name), flags in _FLAGS.items():
-            if method == step.name and name in args:
-                args[name] = _flag_names(flags, args[name])
+        for name, value in args.items():
+            if family := flag_family(step, str(name)):
+                args[name] = _flags(family, value)
         match step.name:
-            case "request_device_sync":
-                # wgpu-py asks for the best. A limit that a refusal rests on must hold anywhere.
-                best, is_refusal = (
-                    self.target.device.limits,
-                    isinstance(self.trace.failure, NotRefused),
-                )
-                args["required_limits"] = {
-                    name: limit
-                    for name, limit in (args.get("required_limits") or {}).items()
-                    if limit != best.get(name)
-                    or (is_refusal and name in (step.value or ()) and name != self.largest_size[0])
-                }
+            case "request_device_sync":  # wgpu-py asks for the best
+                best = self.target.device.limits
+                args["required_limits"] = limits_to_require(self.trace, step, best)
                 return {name: value for name, value in args.items() if value}
             case "create_shader_module":
                 code = args["code"]
@@ -209,7 +207,7 @@ class WgpuWriter(PythonWriter):
 
 
 def _slot(entry: dict[str, Any]) -> dict[str, Any]:
-    entry = {**entry, "visibility": _flag_names(interface.ShaderStage, entry["visibility"])}
+    entry = {**entry, "visibility": _flags("ShaderStage", entry["visibility"])}
     if "buffer" in entry:
         entry["buffer"] = {
             key: value for key, value in entry["buffer"].items() if value is not False
@@ -217,12 +215,8 @@ def _slot(entry: dict[str, Any]) -> dict[str, Any]:
     return entry
 
 
-def _flag_names(flags: type, value: Any) -> Any:
-    """Names joined by `|`, where they say it all."""
-    bits = {name: bit for name, bit in vars(flags).items() if name.isupper()}
-    chosen = [name for name, bit in bits.items() if isinstance(value, int) and value & bit]
-    exact = chosen and sum(bits[name] for name in chosen) == value
-    return "|".join(chosen) if exact and "TRANSIENT_ATTACHMENT" not in chosen else value
+def _flags(family: str, value: Any) -> Any:
+    return "|".join(flag_names(family, value)) or value
 
 
 class WgpuDialect(WebGpuDialect, PythonDialect):
