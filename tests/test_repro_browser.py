@@ -1,6 +1,7 @@
 """Reproducers that are web pages, in real Chromium."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -95,6 +96,17 @@ def test_a_page_asks_for_a_limit(dialect, excess, status):
     size = Formula(64, Limit(1, "max-buffer-size")) // 4 * 4 + excess
     create = Step(3, "create_buffer", Ref(1), {"size": size, "usage": 12}, "buffer")
     assert ending_of(dialect, [create], NotRefused(3, ("invalid",)))[0] == status
+
+
+def test_a_limit_that_a_refusal_rests_on_is_required_of_any_adapter(dialect):
+    best = {"max-texture-array-layers": 256, "max-bind-groups": 99}
+    target = replace(dialect.target, device=replace(dialect.target.device, limits=best))
+    request = replace(OPENING[1], args={"required_limits": best}, value=[*best][:1])
+    args = {"size": (1, 1, 257), "format": "r32uint", "usage": 2}
+    texture = Step(2, "create_texture", Ref(1), args, "texture")
+    trace = Trace((OPENING[0], request, texture), NotRefused(2, ("invalid",)))
+    ending = dialect.try_out(BrowserDialect(target).write(trace, Style(polished=True)), 120)
+    assert (ending.returncode, ending.output) == (0, "")
 
 
 def test_an_error_that_nobody_expects_is_no_verdict_on_the_driver(dialect):

@@ -63,7 +63,10 @@ def score_fault(fault: Fault, case: str, folder: Path, timeout: float) -> Score:
         return fault.name, f"no script: {case} did not catch it", None
     if problem := repro(run, result, script, environ=faulty):
         return fault.name, f"no script: {problem}", None
-    clean = subprocess.run([sys.executable, "-P", script], capture_output=True, text=True)
+    command = [sys.executable, "-P", str(script)]
+    if subprocess.run(command, env=faulty, capture_output=True).returncode == 0:
+        return fault.name, "HOLDS WITH IT", script
+    clean = subprocess.run(command, capture_output=True, text=True)
     last = clean.stderr.strip().rpartition("\n")[2]
     return fault.name, GOOD if clean.returncode == 0 else f"FAILS WITHOUT IT: {last}", script
 

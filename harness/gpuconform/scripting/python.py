@@ -177,6 +177,8 @@ class PythonWriter(Writer):
             text = self.value(stored)
             text += "" if _BYTES.search(text) else ".view(np.uint8)"
             return [f"{self._as_bytes(step.target.step)}[{start}:{start + stored.size}] = {text}"]
+        if step.makes == "result" and step.name.startswith("<") and step.id not in self.names:
+            return []  # the case only looked at something
         is_host = step.name == HOST
         text = self.value(step.args["data"]) if is_host else self.alias(step) or self.call(step)
         if step.id in self._inlined:

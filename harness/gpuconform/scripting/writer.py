@@ -95,7 +95,8 @@ class Writer(ABC):
     def _helpers_for(self, blocks: Sequence[str]) -> list[str]:
         needed: list[str] = []
         for sign, definition in self.helpers.items():
-            if any(re.search(rf"(?<![\w.]){re.escape(sign)}", it) for it in (*blocks, *needed)):
+            use = rf"(?:\.\.\.|(?<![\w.])){re.escape(sign)}"  # and not a method of that name
+            if any(re.search(use, text) for text in (*blocks, *needed)):
                 needed.append(definition.strip())
         return needed
 
