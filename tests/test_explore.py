@@ -118,6 +118,26 @@ def test_a_hang_is_kept_though_the_run_is_interrupted(pocl, tmp_path):
 
 
 @linux_only
+def test_an_interrupt_does_not_wait_for_a_script(pocl, tmp_path):
+    log, out = tmp_path / "fired", tmp_path / "out"
+    recording = 'if "gpuconform.worker.recording" in __import__("sys").modules: call.hang()'
+    env = with_fault(tmp_path, ["clEnqueueFillBuffer"], recording, "call.width == 8 and os.abort()")
+    env |= {**helpers.only_driver_of(pocl, tmp_path), "GPU_FAULT_LOG": log}
+    options = ["--adapter", pocl, "--out", out, "--timeout", "3000", "--max-time", "3000"]
+    with subprocess.Popen(
+        [*helpers.COMMAND, "explore", *options], env=helpers.environment(env)
+    ) as it:
+        try:
+            helpers.wait_for(log.exists, "the recording")
+            it.send_signal(signal.SIGINT)
+            it.wait(120)
+        finally:
+            it.kill()
+    run = helpers.Finished(out, it.returncode, "")
+    assert (run["explore::crash[fill]"]["verdict"], run.returncode) == ("new", 130)
+
+
+@linux_only
 def test_wrong_data_that_does_not_repeat_is_flaky_and_has_the_last_word(pocl, tmp_path):
     env = with_fault(tmp_path, ["clEnqueueReadBuffer"], f"{SLIPS_ONCE} call.do_nothing()")
     run = explore(tmp_path, pocl, "--sequences", 10, env=env)

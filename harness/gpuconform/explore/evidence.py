@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -65,7 +66,7 @@ class Evidence:
         text = source.pytest_file(failure.sequence, self._function, "\n".join(head))
         path.write_text(text, encoding="utf-8", errors="backslashreplace")
 
-    def write_script(self) -> str:
+    def write_script(self, stop: threading.Event) -> str:
         """Return a line that says where it is, or why there is none."""
         finding = self.finding
         if finding.traits is None and len(finding.failure.sequence) > _SCRIPTED_OPERATIONS:
@@ -80,6 +81,7 @@ class Evidence:
             settings=self._settings,
             expected_status=finding.failure.status,
             seconds=_SCRIPT_SECONDS,
+            stop=stop,
         )
         try:
             made = make_script(request)

@@ -119,7 +119,7 @@ class Expedition:
         evidence.write_test(self._seed)
         finding.known = self._record(evidence.result()).verdict is Verdict.KNOWN
         if finding.confirmed and not finding.known and not self._workspace.stop.is_set():
-            self._tell(evidence.write_script())
+            self._tell(evidence.write_script(self._workspace.stop))
         if books.enough_failures.is_set():
             self._workspace.stop.set()
 

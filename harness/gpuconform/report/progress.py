@@ -24,7 +24,7 @@ def is_terminal() -> bool:
 def say(text: str = "") -> None:
     """Print a line. A reader that has gone away is no reason to lose the run."""
     with contextlib.suppress(OSError, ValueError):
-        print(text, flush=True)
+        print(f"{text}\n", end="", flush=True)  # in one write, since several threads say things
 
 
 class Progress:

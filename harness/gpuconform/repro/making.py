@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -51,6 +52,8 @@ class Request:
     rules: Sequence[str] = ()
     seconds: float = SHRINKING_SECONDS
     say: Callable[[str], None] = lambda _: None
+    #: Once it is set, Stopped is raised.
+    stop: threading.Event = field(default_factory=threading.Event)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +88,7 @@ def make_script(request: Request) -> Made:
     if not all_backends()[request.target.backend].dialect:
         return Made(note=f"the backend {request.target.backend} cannot write scripts")
     with Workspace(settings.timeout, settings.python, settings.cwd) as workspace:
+        workspace.stop = request.stop
         made = Made(came_again=False)
         # A subcase may go wrong only in what the ones before it have left behind.
         for alone in (True, False) if request.subcase else (True,):
