@@ -46,6 +46,7 @@ def imported(script):
         ("opencl.fill_of_whole_chunks_hangs", "faulthandler.dump_traceback_later(8, exit=True)"),
         ("webgpu.default_size_subtracts_offset_twice", "create_buffer(size=16, "),  # from 330,000
         ("webgpu.second_destroy_crashes", "buffer.destroy()\nbuffer.destroy()\n"),
+        ("webgpu.limit_beyond_the_adapter_is_clamped", ": limit + 1}"),
         ("webgpu.one_size_class_is_dirty", "expected = np.zeros("),
         ("webgpu.signed_id_vector_aborts", "@compute @workgroup_size("),
     ],

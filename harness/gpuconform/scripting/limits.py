@@ -93,16 +93,16 @@ def limits_to_ask(trace: Trace) -> list[Limit]:
     """Those that a refusal or a right answer rests on, if nothing else must change with them."""
     steps, failure = trace.by_id(), trace.failure
     if isinstance(failure, WrongResult):
-        free, wanted = [], list(_limits_in(failure.expected))
+        free, wanted = [], list(limits_in(failure.expected))
     elif isinstance(failure, NotRefused):
         # An array keeps its size, so a call that is given one must keep its numbers.
         suspects = (steps[step] for step in trace.suspects())
         free = [s for s in suspects if all(steps[ref.step].makes != HOST for ref in s.refs())]
-        wanted = [limit for step in free for limit in _limits_in(step.args)]
+        wanted = [limit for step in free for limit in limits_in(step.args)]
     else:
         return []
     changing, first = {step.id for step in free}, trace.suspects()[0]
-    fixed = {limit for s in trace.steps if s.id not in changing for limit in _limits_in(s.args)}
+    fixed = {limit for s in trace.steps if s.id not in changing for limit in limits_in(s.args)}
     return [
         limit
         for limit in dict.fromkeys(wanted)
@@ -110,7 +110,7 @@ def limits_to_ask(trace: Trace) -> list[Limit]:
     ]
 
 
-def _limits_in(value: Any) -> Iterator[Limit]:
+def limits_in(value: Any) -> Iterator[Limit]:
     return (limit for it in leaves(value) if isinstance(it, Formula) for limit in it.limits())
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from gpuconform.scripting.dialect import Effect, Place, Transfer
+from gpuconform.scripting.limits import limits_in
 from gpuconform.scripting.trace import DROP, HOST, Ref, SameAsSeen, Step, Trace, WrongError, refs_in
 
 #: The fixture waits for its device. And a case looks up the limit that `limit` names.
@@ -72,6 +73,8 @@ class _Reader:
             self._changed.update(dict.fromkeys(self._memory[target] or {target}, step.id))
         if step.makes == "device":  # an adapter gives only one
             effect.after.add(self._changed.setdefault(target, step.id))
+            if step.may_fail:  # a script asks for the limits that the request goes beyond
+                effect.after |= {limit.owner for limit in limits_in(step.args)}
         self._note_contents(step, effect, target)
         self._note_scopes(step, effect)
         if step.makes == "command_encoder":
