@@ -1,5 +1,8 @@
 """clCreateSubBuffer."""
 
+import itertools
+import zlib
+
 import pytest
 
 from gpuconform import assert_same_bytes, expect_refusal, isolated, nonzero_bytes, rule, sweep
@@ -44,6 +47,31 @@ def test_sub_buffer_follows_its_parent_and_siblings(opencl, step, kind, writer, 
         writer(opencl, through, offset, data)
         name = "a sibling" if through is sibling else "the parent"
         assert_same_bytes(reader(opencl, window, 3, 97), data[3:], f"written through {name}")
+
+
+@rule("opencl.sub.aliases")
+@sweep(
+    then=["release", "sibling-release", "release-sibling"],
+    origin=lambda step: {"0": 0, "step": step},
+    writer=list(WRITERS),
+)
+def test_write_outlasts_its_sub_buffer(opencl, then, origin, writer):
+    """The parent keeps it as sub-buffers come and go, though it has never been used itself."""
+    # Whether a loss shows depends on what the driver reuses, so there are many rounds.
+    for size, spare in itertools.product([4, 100, 256, 512, 516, 4100], [0, 1, 100]):
+        parent = opencl.buffer(origin + size + spare)
+        # Bytes of its own, since a new parent may get the memory of an earlier one.
+        data = nonzero_bytes(size, zlib.crc32(f"{then} {origin} {writer} {size} {spare}".encode()))
+        window = opencl.sub_buffer(parent, origin, size)
+        WRITERS[writer](opencl, window, 0, data)
+        opencl.finish()
+        for action in then.split("-"):
+            if action == "release":
+                opencl.release(window)
+            else:
+                opencl.sub_buffer(parent, 0, 4)
+        note = f"of a parent of {parent.size}"
+        assert_same_bytes(opencl.read(parent, origin, size), data, note)
 
 
 @rule("opencl.sub.aliases")
