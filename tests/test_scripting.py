@@ -3,6 +3,7 @@
 import base64
 import itertools
 import pickle
+import threading
 import zlib
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpuconform import assert_same_values, nonzero_bytes
+from gpuconform import assert_same_values, expect_refusal, nonzero_bytes
 from gpuconform.backends.webgpu.effects import effects_of, transfers_of
 from gpuconform.scripting import data, folding, model, sameness, sources
 from gpuconform.scripting.dialect import Effect, Ending, Place, Transfer
@@ -286,6 +287,37 @@ def test_a_copy_is_traced_to_its_own_read_and_not_to_one_that_starts_alike(tmp_p
         explainer.compare(_compare, np.array(reads), np.full((2, 1), 7), "values", "", "")
     failure = explainer.explain(None, caught.value).failure
     assert (failure.host, failure.start, failure.expected.tobytes()) == (1, 0, reads[0].tobytes())
+
+
+@pytest.mark.parametrize(
+    ("returns", "own_call", "doubted"),
+    [(True, False, 1), (False, False, 1), (True, True, 2)],
+    ids=["returned", "still-running", "the-block-has-its-own"],
+)
+def test_a_refusal_covers_the_call_that_a_thread_began_ahead_of_it(
+    tmp_path, returns, own_call, doubted
+):
+    recorder, begun, may_end = Recorder(tmp_path / "r"), threading.Event(), threading.Event()
+
+    def call(wait=lambda: None):
+        with recorder.call("read", None, {}, None):
+            wait()
+
+    call()
+    thread = threading.Thread(target=call, args=[lambda: (begun.set(), may_end.wait())])
+    thread.start()
+    begun.wait()
+    if returns:
+        may_end.set()
+        thread.join()
+    explainer = Explainer(recorder)
+    with pytest.raises(AssertionError) as caught, explainer.refusal(expect_refusal, "invalid"):
+        if own_call:
+            call()
+    may_end.set()
+    thread.join()
+    assert [step.id for step in recorder.steps if step.may_fail] == [doubted]
+    assert explainer.explain(None, caught.value).failure == NotRefused(doubted, ("invalid",))
 
 
 def test_a_trace_in_which_the_case_writes_to_its_own_array_has_no_transfers():

@@ -13,7 +13,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -32,6 +32,8 @@ from gpuconform.runner.workspace import Workspace
 
 ADAPTERS = {"opencl": "opencl/pocl", "webgpu": "wgpu-vulkan/lavapipe"}
 GOOD, UNOPPOSED = "fails with it, holds without", "fails with it, and no adapter here is without it"
+#: A known issue's quickest cases are tried until one gives a script.
+_MOST_CASES = 2
 
 Score = tuple[str, str, Path | None]
 
@@ -72,26 +74,33 @@ def score_fault(fault: Fault, case: str, folder: Path, timeout: float) -> Score:
 
 
 def score_known(run: Run, patterns: list[str], folder: Path) -> Iterator[Score]:
-    met = {}
-    for result in sorted(run.all_results(), key=lambda result: result.seconds, reverse=True):
+    met: defaultdict[str, dict[str, tuple[Result, str]]] = defaultdict(dict)
+    for result in sorted(run.all_results(), key=lambda result: result.seconds):
         for issue in result.known if result.verdict is Verdict.KNOWN else ():
             part = next(part for part in wrong_parts(result) if explains(issue, part))
             if any(fnmatch.fnmatch(issue.id, pattern) for pattern in patterns):
-                met[issue.id] = result, part.id  # the quickest case that meets it
-    for name, (result, subcase) in sorted(met.items()):
-        backend = all_backends()[run.adapters[result.column].backend]
-        script = folder / f"{name}{backend.script_suffix}"
-        flags = [f"--subcase={subcase}"] if subcase else []
-        if problem := repro(run, result, script, *flags, environ=os.environ):
-            yield name, f"no script: {problem}", None
-            continue
-        sound = [
-            column.adapter
-            for column, results in run.results.items()
-            if all_backends()[run.adapters[column].backend].dialect == backend.dialect
-            if _held(results.get(result.case), subcase) and run.adapters[column].is_cpu
-        ]
-        yield name, _on_sound_adapter(script, sound[0]) if sound else UNOPPOSED, script
+                met[issue.id].setdefault(result.case, (result, part.id))
+    for name, cases in sorted(met.items()):
+        for result, subcase in [*cases.values()][:_MOST_CASES]:
+            score = _score_case(name, run, result, subcase, folder)
+            if score[2]:
+                break
+        yield score
+
+
+def _score_case(name: str, run: Run, result: Result, subcase: str, folder: Path) -> Score:
+    backend = all_backends()[run.adapters[result.column].backend]
+    script = folder / f"{name}{backend.script_suffix}"
+    flags = [f"--subcase={subcase}"] if subcase else []
+    if problem := repro(run, result, script, *flags, environ=os.environ):
+        return name, f"no script: {problem}", None
+    sound = [
+        column.adapter
+        for column, results in run.results.items()
+        if all_backends()[run.adapters[column].backend].dialect == backend.dialect
+        if _held(results.get(result.case), subcase) and run.adapters[column].is_cpu
+    ]
+    return name, _on_sound_adapter(script, sound[0]) if sound else UNOPPOSED, script
 
 
 def _held(result: Result | None, subcase: str) -> bool:

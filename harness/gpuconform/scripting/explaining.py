@@ -90,6 +90,7 @@ class Explainer:
                     raise
         except AssertionError as error:
             if raised is None:
+                first = min([first, *self._recorder.awaited_since(first)])
                 self._mark(error, NotRefused(first, accepted))
             elif isinstance(raised, GpuError) and "recorded_step" in vars(raised):
                 vars(error)["recorded"] = WrongError(accepted), vars(raised)["recorded_step"] + 1

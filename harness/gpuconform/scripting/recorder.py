@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pickle
+import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -76,6 +77,7 @@ class Recorder:
         #: The source and the values of the last arrays that the case drew at random.
         self.draws: deque[tuple[str, Any]] = deque(maxlen=_MOST_DRAWS)
         self._guards = 0
+        self._last_calls: dict[threading.Thread, int] = {}
         self.steps: list[Step] = []
         self.blocks: list[Block] = []
         self.epoch = 0
@@ -102,6 +104,7 @@ class Recorder:
         step = self._append(
             Step(len(self.steps), name, target, args, makes, may_fail, returned=False)
         )
+        self._last_calls[threading.current_thread()] = step
         try:
             yield step
         except Exception as error:
@@ -127,11 +130,22 @@ class Recorder:
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
         """Around calls that the case is ready to see refused."""
+        first = len(self.steps)
         self._guards += 1
         try:
             yield
         finally:
             self._guards -= 1
+            for step in self.awaited_since(first):
+                self.amend(step, may_fail=True)
+
+    def awaited_since(self, first: int) -> list[int]:
+        """A block that makes no call itself waits for other threads', which may be ahead of it."""
+        others = self._last_calls.copy()
+        own = others.pop(threading.current_thread(), -1)
+        if own >= first:
+            return []
+        return [step for step in others.values() if step > own or not self.steps[step].returned]
 
     def next_epoch(self) -> None:
         self.epoch += 1
