@@ -80,6 +80,17 @@ def test_a_script_asks_another_adapter_for_its_own_limit(find_adapter, pocl, tmp
     assert subprocess.call([sys.executable, script, "Portable Computing Language"]) == 0
 
 
+def test_a_views_usage_is_written_as_wgpu_takes_it(lavapipe, tmp_path):
+    case = "descriptor_binding/test_webgpu_textures.py::test_a_view_has_its_slot_s_usage"
+    run = helpers.run(tmp_path / "run", "--adapter", lavapipe, "--case", case)
+    if run[case]["status"] == "pass":
+        pytest.skip("this wgpu no longer has the defect")
+    script = tmp_path / "script.py"
+    assert repro(run, case, script, "--shrink-time", 1).returncode == 0
+    assert "create_view(usage=wgpu.TextureUsage.STORAGE_BINDING)" in script.read_text()
+    assert "but the call was accepted" in run_script(script).stderr
+
+
 EXITING = """
     import os
     from gpufaults.fault import fault

@@ -191,6 +191,9 @@ class WgpuWriter(PythonWriter):
                 args["code"] = _Text(
                     f"{self.value(code)}.tobytes()" if is_binary else self.source(code)
                 )
+            case "create_view" if isinstance(args.get("usage"), str):  # it takes no flag by name
+                flags = (f"wgpu.TextureUsage.{flag}" for flag in args["usage"].split("|"))
+                args["usage"] = _Text(" | ".join(flags))
             case "create_bind_group_layout":
                 if any("count" in entry for entry in args["entries"]):
                     raise Unscriptable("wgpu-py has no arrays of bindings")
