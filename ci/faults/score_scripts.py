@@ -82,10 +82,11 @@ def score_known(run: Run, patterns: list[str], folder: Path) -> Iterator[Score]:
                 met[issue.id].setdefault(result.case, (result, part.id))
     for name, cases in sorted(met.items()):
         for result, subcase in [*cases.values()][:_MOST_CASES]:
-            score = _score_case(name, run, result, subcase, folder)
-            if score[2]:
+            _, outcome, script = _score_case(name, run, result, subcase, folder)
+            if script:
                 break
-        yield score
+            print(f"({name}: {result.case} gave {outcome})", file=sys.stderr)
+        yield name, outcome, script
 
 
 def _score_case(name: str, run: Run, result: Result, subcase: str, folder: Path) -> Score:
