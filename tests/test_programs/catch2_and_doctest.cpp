@@ -56,6 +56,15 @@ TEST_CASE("its fork dies") {
     wait(&status);
     CHECK(WIFSIGNALED(status));
 }
+static struct Audit {
+    int live = 0;
+    ~Audit() {
+        if (live && getenv("AUDIT")) fflush(stdout), _exit(atoi(getenv("AUDIT")));
+    }
+} audit;
+TEST_CASE("audited: allocates") { audit.live++; }
+TEST_CASE("audited: frees and fails") { audit.live = 0; CHECK(false); CHECK(false); }
+TEST_CASE("audited: leaks and fails") { audit.live++; CHECK(false); }
 TEST_CASE(MAY_FAIL("may fail")) { CHECK(false); }
 TEST_CASE(SHOULD_FAIL("should fail")) { CHECK(true); }
 #if defined(DOCTEST)

@@ -193,9 +193,19 @@ TEST(Audited, Tidy) {
 }
 TEST(Audited, Leaks) { has_leaked = true; }
 
+static int live;
+TEST(Cleaned, Allocates) { live++; }
+TEST(Cleaned, FreesAndFails) {
+    if (!mode("leaks")) live = 0;
+    FAIL() << "a known fault";
+}
+
 struct Environment : testing::Environment {
     void SetUp() override {
         if (mode("environment-fails")) FAIL() << "no device at all";
+    }
+    void TearDown() override {
+        if (mode("audits-in-teardown")) EXPECT_EQ(live, 0);
     }
 };
 
@@ -208,5 +218,7 @@ int main(int count, char **words) {
     auto &listeners = testing::UnitTest::GetInstance()->listeners();
     if (mode("own-printer")) delete listeners.Release(listeners.default_result_printer());
     if (mode("shuffles")) testing::GTEST_FLAG(shuffle) = true;
-    return RUN_ALL_TESTS() || has_leaked;
+    int failed = RUN_ALL_TESTS();
+    if (live && !mode("silent")) printf("%d buffers are left\n", live);
+    return failed || has_leaked || live;
 }

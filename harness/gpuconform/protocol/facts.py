@@ -13,6 +13,9 @@ _GPU_FAULT = re.compile(
     re.IGNORECASE,
 )
 
+#: As `Facts.shared_by`.
+WHOLE_SESSION = "."
+
 
 class Phase(StrEnum):
     DISCOVER = "discover"
@@ -54,6 +57,8 @@ class Facts:
     layer: str = ""
     #: pytest has counted it as a failed subtest, whatever xfail the test has.
     in_subtest: bool = False
+    #: The id of the class, module or package whose fixture raised as it was torn down.
+    shared_by: str = ""
 
     @property
     def returncode(self) -> int | None:

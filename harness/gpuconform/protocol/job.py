@@ -99,6 +99,8 @@ class PytestJob(Job):
     shared_folder: str = ""
     #: The cases with parameters that the adapter's first session found.
     first_cases: list[str] = field(default_factory=list)
+    #: The `marks_digest` of that session. A fork that collects the rest must come to the same.
+    first_marks: str = ""
     #: Collect nothing, and report the coverage that the other sessions have measured.
     reports_coverage: bool = False
 
@@ -138,10 +140,17 @@ class Order:
     may_fail: list[str] = field(default_factory=list)
     #: Set up and tear down each case's fixtures, and call no test.
     fixtures_only: bool = False
+    #: With that, leave out the fixtures that a case has to itself.
+    only_shared: bool = False
     #: Seconds to wait after the last case, for a death that arrives late.
     linger: float = 0.0
     #: Leave through pytest's and Python's own exit, to see whether that survives.
     clean_exit: bool = False
+    #: A test program's framework is to exit 0 whatever its cases do, if it can be told to.
+    exit_zero: bool = False
+    #: A test program's cases get no event, and its exit gets one however it goes. There is none
+    #: if one process cannot be made to run them in this order.
+    only_exit: bool = False
     #: It repeats the whole suite for the session's verdict, which no worker had seen enough for.
     for_verdict: bool = False
     #: The steps that pytest is to report as `xfail(run=False)`, since they would end the worker.

@@ -87,6 +87,10 @@ class Collected(Message):
     judges_session: bool = False
     #: The cases whose marks say that they need others in their process.
     in_one_place: list[str] = field(default_factory=list)
+    #: Those of a user's cases that marks keep from running, by conditions that are settled.
+    marked_skips: list[str] = field(default_factory=list)
+    #: Of what the marks have settled, for `PytestJob.first_marks`.
+    marks_digest: str = ""
 
 
 @dataclass

@@ -33,6 +33,7 @@ def own_frames(frames: Iterable[Frame]) -> list[Frame]:
     return [frame for frame in frames if "-packages" not in frame.path] or frames[:1]
 
 
+@functools.cache
 def _is_machinery(path: str) -> bool:
     is_ours = path.startswith(_PACKAGE) and not path.startswith(_BUILT_IN_SUITES)
     is_python = path.startswith(sysconfig.get_path("stdlib")) and "-packages" not in path

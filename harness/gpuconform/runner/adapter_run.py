@@ -172,6 +172,8 @@ class AdapterRun:
         workers = self._workers(self._executor, cases, self._lock.to_spare)
         with contextlib.closing(workers):
             scheduler = self._scheduler(workers)
+            taken = filter(earlier.finished.__contains__, self.collection.may_be_forked)
+            scheduler.take_over([own for case in taken if (own := self.log.latest(case))])
             for cut, part in zip(cuts[:-1], parts, strict=False):
                 if part:
                     scheduler.run(part, repeat=self._repeated(earlier, cut, part))
@@ -283,6 +285,10 @@ class AdapterRun:
         settings, isolated = self._settings, set(self.collection.isolated)
         policy = Policy(isolated, bool(settings.maxfail), max(600.0, 20 * settings.timeout))
         policy = replace(policy, groups=self.collection.groups, confirms_last=confirms_last)
+        policy = replace(
+            policy, plan=[c for c in self.plan.cases if c not in self.collection.results]
+        )
+        policy = replace(policy, marked_skips=set(self.collection.marked_skips))
         if settings.confirm_time is not None:
             policy = replace(policy, budget_seconds=settings.confirm_time, budget_factor=0.0)
         return Scheduler(workers, self._judge, self.log, policy)

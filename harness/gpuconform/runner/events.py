@@ -41,6 +41,9 @@ class Collection:
     judges_session: bool = False
     #: The cases whose marks or fixtures keep them to other adapters.
     left_out: list[str] = field(default_factory=list)
+    #: A user's cases whose workers may be forks, and those that marks skip whatever the worker.
+    may_be_forked: list[str] = field(default_factory=list)
+    marked_skips: list[str] = field(default_factory=list)
     #: Whether it can be told if a case uses the adapter.
     is_watched: bool = False
     signs: list[str] = field(default_factory=list)
@@ -78,6 +81,10 @@ class Ran:
     forked: bool = False
     #: Its failure sets its process's exit code, which then tells of no other fault.
     hides_exit: bool = False
+    #: It would not under `Order.exit_zero`.
+    can_exit_zero: bool = False
+    #: How it stood before the fixtures that it shares came down, if it skipped or had an xfail.
+    before_teardown: Result | None = None
 
     @property
     def is_proof(self) -> bool:

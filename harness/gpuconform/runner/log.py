@@ -230,8 +230,9 @@ class AdapterLog:
 
     def give_up_forks(self, case: str) -> None:
         self.fresh, self.has_verdict, self.partial_verdicts = True, False, {}
-        why = f"{case} goes wrong only in forked workers, so the cases ran again in fresh ones"
-        self.run_log.note(f"{why}; --spawn would save that time", self.column)
+        why = f"{case} goes wrong or skips only in forked workers"
+        done = "so the cases ran again in fresh ones; --spawn would save that time"
+        self.run_log.note(f"{why}, {done}", self.column)
 
     def mark_tested(self) -> None:
         with self._lock:

@@ -8,6 +8,7 @@ as it would with one worker.
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import itertools
 import threading
@@ -15,6 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from gpuconform.model.names import suite_of
 from gpuconform.model.records import Adapter
 from gpuconform.results.verdicts import Judge
 from gpuconform.runner.events import AdapterGone
@@ -27,6 +29,8 @@ _JOBS_FOR_A_PART = 2
 _MOST_PARTS = 4
 #: By this share of a part, a cut is moved to keep a file's cases and fixtures together.
 _LEEWAY = 0.25
+#: A case of these built-in suites compiles hundreds of kernels, and counts as so many others.
+_WEIGHTS = {"arithmetic": 3}
 #: As many as the deaths in a row that a sweep of the built-in suites has.
 MAX_STANDBYS = 4
 
@@ -48,8 +52,7 @@ def parts_of(
     if settings.workers:
         count = 1 if settings.job_count == 1 else settings.workers
         files = [n for n in range(1, len(cases)) if _file_of(cases[n - 1]) != _file_of(cases[n])]
-        shares = [len(cases) * n // count for n in range(1, count)]
-        reach = len(cases) * _LEEWAY / count
+        shares, reach = _shares(cases, count, settings), len(cases) * _LEEWAY / count
         cuts = [_nearest([n for n in files if abs(n - it) <= reach], it) for it in shares]
     else:
         has_spare_cores = adapter.is_cpu and settings.builtin and settings.job_count <= core_count()
@@ -63,17 +66,24 @@ def parts_of(
             for place, case in enumerate(cases[:-1], 1)
             if any(i.status.is_death and not i.intermittent for i in judge.issues_for(case))
         ]
-        cuts = [_nearest(deaths, len(cases) * n / count) for n in range(1, count) if deaths]
+        cuts = [_nearest(deaths, it) for it in _shares(cases, count, settings) if deaths]
     bounds = sorted({0, *cuts, len(cases)})
     return [cases[start:end] for start, end in itertools.pairwise(bounds)]
+
+
+def _shares(cases: Sequence[str], count: int, settings: Settings) -> list[int]:
+    """The places that would cut the cases into parts of equal work."""
+    weights = _WEIGHTS if settings.builtin else {}
+    work = list(itertools.accumulate(weights.get(suite_of(case), 1) for case in cases))
+    return [bisect.bisect(work, work[-1] * n / count) for n in range(1, count) if cases]
 
 
 def _file_of(case: str) -> str:
     return case.partition("::")[0]
 
 
-def _nearest(places: list[int], wanted: float) -> int:
-    return min(places, key=lambda place: abs(place - wanted), default=int(wanted))
+def _nearest(places: list[int], wanted: int) -> int:
+    return min(places, key=lambda place: abs(place - wanted), default=wanted)
 
 
 @contextlib.contextmanager

@@ -21,6 +21,9 @@ COMMON = {
     "fail*": "pass",
     "größe": "pass",
     "its fork dies": "pass",
+    "audited: allocates": "pass",
+    "audited: frees and fails": "fail",
+    "audited: leaks and fails": "fail",
     "may fail": "fail",
     "should fail": "fail",
 }
@@ -72,6 +75,18 @@ def test_each_case_has_the_frameworks_own_result(project, pocl):
     assert "SIGSEGV" in crash and "the driver gives up" in crash and "<Test" not in crash
     assert done["poisons"]["victims"] == ["build/tests::victim"]
     assert (done["may fail"]["verdict"], done["should fail"]["verdict"]) == ("known", "new")
+
+
+def test_a_known_failure_neither_hides_its_own_exit_nor_is_missed_by_others(project, pocl):
+    (project / "known.toml").write_text('[[known]]\ncases = ["*fails"]\nstatus = "fail"')
+    # Only doctest can be told to leave its own code to others.
+    code = 1 if project.name == "doctest" else 7
+    words = ["--expect", "known.toml", "--allow-untested", "--wrapper", f"env AUDIT={code}", "-k"]
+    cleaned = run(project, pocl, "cleaned", "build/tests", *words, "allocates or frees")
+    assert cleaned.returncode == 0
+    leaked = run(project, pocl, "leaked", "build/tests", *words, "leaks or größe")
+    new = [case for case, result in leaked.results().items() if result["verdict"] == "new"]
+    assert (leaked.returncode, new) == (1, ["build/tests::audited: leaks and fails"])
 
 
 def test_ctest_gives_the_same_ids(project, pocl):

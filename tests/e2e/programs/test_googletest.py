@@ -184,6 +184,21 @@ def test_a_known_failure_does_not_cover_a_failing_exit(run, project):
         assert (done.returncode, [case.rpartition("::")[2] for case in new]) == (1, [blamed])
 
 
+def test_a_case_that_a_known_failure_cleans_up_after_is_not_blamed(run, project):
+    (project / "cleaned.toml").write_text('[[known]]\ncases = ["*Fails"]\nstatus = "fail"')
+    for mode, blamed in (
+        ("", []),
+        ("audits-in-teardown", []),
+        ("leaks", ["Cleaned.Allocates"]),
+        ("silent", ["<exit>"]),
+    ):
+        done = run("Cleaned.*:Host.Adds", "--expect", "cleaned.toml", env={"MODE": mode})
+        new = [case for case, result in done.results().items() if result["verdict"] == "new"]
+        assert [case.rpartition("::")[2] for case in new] == blamed
+        assert done.returncode == bool(blamed)
+    assert "Allocates" in done["<exit>"]["message"] and "FreesAndFails" in done["<exit>"]["message"]
+
+
 def test_a_late_death_is_laid_to_the_case_that_armed_it(run):
     assert run("Late.*").statuses() == {"Late.Arms": "poison", "Late.IsRunning": "pass"}
 

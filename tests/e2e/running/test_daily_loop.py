@@ -51,6 +51,26 @@ def test_one_bad_round_of_repeat_is_new(run_suite, tmp_path, pocl):
     assert "test_slow" in run.text.partition("Slowest cases:")[2].splitlines()[1]
 
 
+def test_a_crash_while_a_known_failure_is_tried_outside_a_fork_is_new(run_suite, pocl):
+    needs_another = """
+        import pytest
+        state = []
+        def test_sets(): state.append(1)
+        def test_skips_after_it():
+            assert state
+            pytest.skip("no need")
+    """
+    files = {"test_it.py": SUITE.partition("def test_steady")[0], "test_other.py": needs_another}
+    run = run_suite(files, adapter=pocl)
+    verdicts = {case.split("::")[1]: result["verdict"] for case, result in run.results().items()}
+    assert verdicts == {
+        "test_known_then_worse": "new",
+        "test_sets": "ok",
+        "test_skips_after_it": "ok",
+    }
+    assert run["test_known_then_worse"]["status"] == "crash"
+
+
 def test_resume_makes_up_the_rounds_that_are_left(run_suite, tmp_path, pocl):
     files = {"test_it.py": "def test_it(): print(1, file=open('../runs', 'a'))"}
     run = run_suite(files, "--repeat", "4", adapter=pocl)

@@ -1,4 +1,4 @@
-"""Workers are forked from the latest point that is safe, and a fork counts against no test."""
+"""Workers are forked from the latest point that is safe, and a fork changes no test's result."""
 
 import sys
 
@@ -84,6 +84,74 @@ def test_what_goes_wrong_only_in_a_fork_counts_against_no_test(run_suite, pocl):
         "test_dies_in_a_fork": "pass",
     }
     assert "only in forked workers" in run.text
+
+
+@pytest.mark.parametrize(
+    ("test", "status", "verdict"),
+    [
+        ("def test_it(): IN_A_FORK() and pytest.skip('no GPU'); assert False", "fail", "new"),
+        ("@pytest.mark.skipif('IN_A_FORK()')\ndef test_it(): pass", "pass", "ok"),
+        ("def test_it(): IN_A_FORK() and pytest.xfail('no GPU'); assert False", "fail", "new"),
+        ("def test_it(): IN_A_FORK() and os.abort()", "pass", "fixed"),
+    ],
+    ids=["skip", "skipif", "xfail", "known"],
+)
+def test_what_leaves_a_run_green_only_in_a_fork_counts_for_no_test(
+    test, status, verdict, run_suite, pocl
+):
+    head = "import os, pytest\nfrom library import is_fork as IN_A_FORK\n"
+    honest = "def test_honest(): pytest.skip('no GPU')\n"
+    files = {"library.py": LIBRARY, "test_it.py": head + honest + test}
+    files["known.toml"] = '[[known]]\ncases = ["*::test_it"]\nstatus = "crash"'
+    known = ["--expect", "known.toml"] * (verdict == "fixed")
+    run = run_suite(files, *known, adapter=pocl)
+    assert run.statuses() == {"test_honest": "skip", "test_it": status}
+    assert run["test_it"]["verdict"] == verdict and "only in forked workers" in run.text
+
+
+def test_honest_skips_cost_no_import_and_slow_ones_are_not_all_repeated(run_suite, pocl):
+    source = """
+    import os, time, pytest, library
+    @pytest.mark.parametrize("n", [1, 2])
+    def test_slow(n): time.sleep(1); pytest.skip(f"{n} is too large")
+    @pytest.mark.xfail
+    def test_xfail(): assert False
+    def test_fails(): assert False
+    def test_crash(): os.abort()
+    @pytest.mark.skipif(True, reason="marked")
+    def test_marked(): pass
+    """
+    run = run_suite({"library.py": LIBRARY, "test_it.py": source}, "--sync", adapter=pocl)
+    assert (imports(run), run["test_slow[2]"]["status"]) == (1, "skip")
+    replayed = [r["case"] for r in run.records if r["type"] == "start" and r.get("replay")]
+    assert [case for case in replayed if "slow" in case or "marked" in case] == [
+        "test_it.py::test_slow[1]"
+    ]
+
+
+def test_a_skip_that_an_earlier_test_brings_is_not_laid_to_the_fork(run_suite, pocl):
+    source = """
+    import pytest
+    DONE = []
+    def test_first(): DONE.append(1)
+    def test_second(): DONE and pytest.skip("done already"); assert False
+    """
+    run = run_suite({"test_it.py": source}, adapter=pocl)
+    assert run.statuses() == {"test_first": "pass", "test_second": "skip"}
+    assert "forked" not in run.text
+
+
+def test_a_mark_that_a_fork_would_decide_otherwise_gives_up_the_fork_point(run_suite, pocl):
+    source = """
+    import os, pytest, pyopencl as cl, library
+    cl.get_platforms()
+    def test_crash(): os.abort()
+    @pytest.mark.skipif(library.is_fork(), reason="no GPU")
+    def test_after(): pass
+    """
+    files = {"library.py": LIBRARY + "    time.sleep(0.6)", "test_it.py": source}
+    run = run_suite(files, "--jobs=1", adapter=pocl)
+    assert run.statuses() == {"test_crash": "crash", "test_after": "pass"}
 
 
 @pytest.mark.parametrize("cleans_up", [False, True])

@@ -99,7 +99,7 @@ def test_one_worker_where_the_order_matters(flag, one, lavapipe, tmp_path):
 def test_a_resumed_run_replays_the_broken_worker_of_each_half(one, two, lavapipe, tmp_path):
     cases, before = list(one.results()), histories(one.records)
     crashes = [place for place, case in enumerate(cases, 1) if one[case]["status"] == "crash"]
-    cut = min(crashes, key=lambda place: abs(2 * place - len(cases)))
+    cut = min(crashes, key=lambda place: abs(place - len(cases) // 2))
     stops = [next(case for case in half if before[case]) for half in (cases[:cut], cases[cut:])]
     kept = {*cases[: cases.index(stops[0])], *cases[cut : cases.index(stops[1])]}
     lines = [r for r in two.records if r["type"] != "end" and r.get("case", cases[0]) in kept]

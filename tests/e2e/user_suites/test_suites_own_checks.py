@@ -68,6 +68,127 @@ def test_a_known_crash_does_not_hide_a_shared_fixture_s_check(run_suite, pocl):
     assert (run.returncode, statuses["test_leaks"], statuses["test_sound"]) == (1, "poison", "pass")
 
 
+def test_a_teardown_that_always_fails_is_charged_once_and_where_pytest_would(run_suite, pocl):
+    module = """
+        import os, pytest
+        @pytest.fixture(scope="module", autouse=True)
+        def broken():
+            yield
+            assert HAS_HEALED, "the module's"
+        HAS_HEALED = []
+        def test_before(): pass
+    """
+    files = {
+        "conftest.py": """
+            import pytest
+            @pytest.fixture(scope="session")
+            def pool():
+                yield
+                raise OSError("the session's")
+        """,
+        "test_a.py": module
+        + """
+        @pytest.mark.forked
+        def test_skips_apart(): pytest.skip("not here")
+        @pytest.mark.forked
+        def test_fails_apart(): assert 1 == 2
+        def test_before_the_crash(): pass
+        def test_crash(): os.abort()
+        def test_last(): pass
+        """,
+        "test_b.py": module + "    def test_crash(): os.abort()",
+        "test_c.py": module
+        + """
+        def test_crash(): os.abort()
+        def test_heals(): HAS_HEALED.append(True)
+        """,
+        "test_d.py": """
+            import os
+            def test_takes(pool): pass
+            def test_crash(): os.abort()
+            def test_does_not_take(): pass
+        """,
+        "known.toml": KNOWN,
+    }
+    run = run_suite(files, "--expect", "known.toml", "--jobs=1", adapter=pocl)
+    results = run.results()
+    assert {c: r["status"] for c, r in results.items() if r["verdict"] == "new"} == {
+        "test_a.py::test_fails_apart": "fail",
+        "test_a.py::test_last": "error",
+        "test_b.py::test_crash": "crash",
+        "test_d.py::test_does_not_take": "error",
+    }
+    assert run["test_skips_apart"]["message"] == "not here"
+    assert [c for c, r in results.items() if "the module's" in r.get("message", "")] == [
+        "test_a.py::test_last",
+        "test_b.py::test_crash",
+    ]
+    known = run.folder.parent / "suite" / "known.toml"
+    helpers.gpuconform("expect", "update", run.folder, "--file", known)
+    assert run_suite({}, "--expect", known, "--workers=2", adapter=pocl).returncode == 0
+
+
+def test_a_teardown_is_cleared_by_any_test_that_puts_it_right_and_never_by_luck(run_suite, pocl):
+    healed = """
+        import os, pytest
+        LAUNCHED = []
+        @pytest.fixture(scope="module", autouse=True)
+        def audit():
+            yield
+            assert LAUNCHED
+        def test_before(): pass
+        def test_crash(): os.abort()
+        def test_launches(): LAUNCHED.append(True)
+        def test_after(): pass
+    """
+    unsteady = """
+        import pytest
+        @pytest.fixture(scope="module", autouse=True)
+        def race():
+            yield
+            with open("teardowns", "a") as file:
+                file.write("x")
+                assert file.tell() > 2
+        @pytest.mark.forked
+        def test_apart(): pass
+        def test_last(): pass
+    """
+    files = {"test_a.py": healed, "test_b.py": unsteady, "known.toml": KNOWN}
+    results = run_suite(files, "--expect", "known.toml", "--jobs=1", adapter=pocl).results()
+    new = {case: it["status"] for case, it in results.items() if it["verdict"] == "new"}
+    assert new == {"test_b.py::test_last": "error"}
+
+
+def test_only_a_test_that_spoils_a_teardown_is_blamed_for_it(run_suite, pocl):
+    source = """
+        import pytest
+        LEAKS = []
+        @pytest.fixture(scope="module", autouse=True)
+        def audit():
+            yield
+            assert not LEAKS
+        @pytest.fixture
+        def leaky(): LEAKS.append(1)
+        def test_leaks(leaky): pass
+        def test_sound(): pass
+    """
+    broken = """
+        import pytest
+        @pytest.fixture(scope="module")
+        def broken():
+            yield
+            assert False
+        def test_takes(broken): pass
+        def test_last(): pass
+    """
+    assert run_suite({"test_a.py": source, "test_b.py": broken}, adapter=pocl).statuses() == {
+        "test_leaks": "poison",
+        "test_sound": "pass",
+        "test_takes": "pass",
+        "test_last": "error",
+    }
+
+
 @pytest.fixture(scope="module")
 def run(run_shared_suite, pocl):
     pytest.importorskip("_pytest.subtests")

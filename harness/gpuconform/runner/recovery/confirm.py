@@ -24,6 +24,7 @@ from gpuconform.runner.recovery.blame import (
     Search,
     Unsteady,
 )
+from gpuconform.runner.recovery.teardowns import places_in, teardown_faults, without_tests
 from gpuconform.runner.recovery.trials import Trial, Trials
 from gpuconform.runner.recovery.unsteady import flaky, killed_outright
 
@@ -47,7 +48,7 @@ class Explanation:
     late: bool = False
     #: Further sets of cases that make it go wrong, without some or all of `culprits`.
     others: list[list[Step]] = field(default_factory=list)
-    #: The cases without which it skips. They are not to blame.
+    #: The cases without which it skips, or lacks a fixture to tear down. They are not to blame.
     prerequisites: list[Step] = field(default_factory=list)
 
 
@@ -81,6 +82,9 @@ class Confirmer:
                 return self._explain_after_prerequisites(suspect, attempts)
             search, late = self._search_for(suspect, attempts)
             culprits = search.culprits(history) or []
+            if self._only_set_up(culprits, suspect, alone):
+                stands = replace(first, attempts=attempts, confirmed=True)
+                return Explanation(stands, prerequisites=culprits)
         except Unsteady:
             assert alone is not None
             if alone.status is Status.PASS and not _was_skipped(alone, first):
@@ -95,6 +99,16 @@ class Confirmer:
             return _unexplained(first, attempts, "its replays kept dying before they reached it")
         others = self._other_culprits(search, culprits, history)
         return Explanation(self._cleared(alone, attempts), culprits, late, others)
+
+    def _only_set_up(self, culprits: list[Step], suspect: Trial, alone: Result) -> bool:
+        """Whether all that they did was to take a shared fixture whose teardown always fails."""
+        first, faults = suspect.result, teardown_faults(suspect.result)
+        has_more = any(part not in faults for part in self._judge.unexplained(first))
+        if not faults or (has_more and not self._trouble(alone)):
+            return False
+        order = without_tests([*culprits, Step(first.case)], suspect.following)
+        again = self._run(order).get(first.case)
+        return again is not None and places_in(first) <= places_in(again)
 
     def _repeats_hang_alone(self, suspect: Trial) -> bool:
         """Whether it hung where a confirmed hang was, with no other case before it."""
@@ -184,7 +198,7 @@ class Confirmer:
         groups: list[list[Step]] = []
         try:
             for linger in (0.0, linger_for(death)):
-                search = self._aftermath_search(first, linger, clean_exit=True)
+                search = self._aftermath_search(death, linger, clean_exit=True)
                 if search.replay(rest):
                     break
             else:
@@ -222,7 +236,7 @@ class Confirmer:
         first, history = suspect.result, suspect.history
         if first.status is Status.CRASH:
             # First without the suspect, or a slow bystander would seem to be needed too.
-            late = self._aftermath_search(first, linger_for(suspect), clean_exit=False)
+            late = self._aftermath_search(suspect, linger_for(suspect), clean_exit=False)
             if late.replay(history):
                 if late.replay([]):
                     raise Unsteady
@@ -242,13 +256,16 @@ class Confirmer:
         search.replay(history)
         return search, False
 
-    def _aftermath_search(self, first: Result, linger: float, *, clean_exit: bool) -> Search:
+    def _aftermath_search(self, trial: Trial, linger: float, *, clean_exit: bool) -> Search:
+        first = trial.result
+
         def shows(steps: list[Step]) -> bool:
             order = Order(
                 steps=steps,
                 open_device=not steps,
                 linger=linger,
                 clean_exit=clean_exit,
+                exit_zero=trial.exit_zero,
                 replay=True,
             )
             for _ in range(_TRIES_TO_EXIT if clean_exit else 1):

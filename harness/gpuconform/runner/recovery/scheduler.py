@@ -6,7 +6,6 @@ import contextlib
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -18,37 +17,17 @@ from gpuconform.protocol.status import Status, Verdict
 from gpuconform.results.verdicts import Judge
 from gpuconform.runner.events import AdapterGone
 from gpuconform.runner.recovery.confirm import Confirmer, Explanation
-from gpuconform.runner.recovery.exits import (
-    in_shared_teardown,
-    short_of_the_exit,
-    with_death_at_exit,
-    with_hidden_exit,
-)
+from gpuconform.runner.recovery.exits import short_of_the_exit, with_death_at_exit
 from gpuconform.runner.recovery.fork_check import ForkAtFault, ForkCheck
+from gpuconform.runner.recovery.harm import Harm
+from gpuconform.runner.recovery.hidden_exits import HiddenExit
+from gpuconform.runner.recovery.sink import ResultSink
+from gpuconform.runner.recovery.teardowns import Teardowns, places_in
 from gpuconform.runner.recovery.trials import CaseRunner, Trial, Trials
 
 MAX_FAILED_CHECKS = 3
 #: After this many deaths with nothing else between, the device is checked.
 DEATHS_BEFORE_CHECK = 3
-_PARTNERS_NAMED = 5
-
-
-class ResultSink(Protocol):
-    """Where results go."""
-
-    def latest(self, case: str) -> Result | None: ...
-
-    def suspect(self, result: Result, worker: int) -> None: ...
-
-    def final(self, result: Result, sequence: Sequence[str] = ()) -> None:
-        """`sequence` is the cases to run to see it again, where that is not the case alone."""
-
-    def withdraw(self, case: str) -> None: ...
-
-    def other_api(self, result: Result, api: str) -> None: ...
-
-    def give_up_forks(self, case: str) -> None:
-        """That case has shown that they misbehave, so every later worker is a fresh process."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +43,10 @@ class Policy:
     groups: Mapping[str, int] = field(default_factory=dict)
     #: Confirm after the last case, since that waits for the other parts to leave the device.
     confirms_last: bool = False
+    #: All of the adapter's cases, in the order in which they were collected.
+    plan: Sequence[str] = ()
+    #: As `Collection.marked_skips`.
+    marked_skips: Collection[str] = ()
 
 
 class Scheduler:
@@ -74,7 +57,10 @@ class Scheduler:
         self._policy = policy
         self._trials = Trials(runner, judge)
         self._confirmer = Confirmer(self._trials, judge, self._has_budget)
-        self._forks = ForkCheck(self._trials, judge, self._has_budget)
+        self._forks = ForkCheck(self._trials, judge, self._has_budget, policy.marked_skips)
+        self._teardowns = Teardowns(
+            self._trials, judge, sink.latest, policy.plan, policy.groups, policy.isolated
+        )
         #: Every case that it has been given, in order.
         self._given: dict[str, None] = {}
         self._case_seconds = 0.0
@@ -84,8 +70,7 @@ class Scheduler:
         self.exit_untested: list[Step] = []
         self._repeated: set[str] = set()
         self._poisoners: list[list[Step]] = []
-        #: For each culprit: its victims, the sequence that shows it, and what the first one met.
-        self._harm: dict[str, tuple[list[str], list[str], Result]] = {}
+        self._harm = Harm(sink, judge)
 
     def run(
         self, cases: Sequence[str], suspects: Sequence[Trial] = (), repeat: Sequence[Step] = ()
@@ -98,10 +83,21 @@ class Scheduler:
         with self._in_spite_of_forks():
             self._run(cases, suspects, repeat)
 
+    def take_over(self, results: Sequence[Result]) -> None:
+        """A cut-off run may have had these from forks, and never got to `check_forks`."""
+        for result in results:
+            self._given[result.case] = None
+            if result.confirmed is None and not self._judge.unexplained(result):
+                self._forks.accept(Trial(result, forked=True))
+
     def check_forks(self) -> None:
         """Call it last of all, since it uses up the session that workers are forked from."""
         with self._in_spite_of_forks():
-            self._forks.settle()
+            self._forks.settle(self._case_seconds)
+            for mishap in filter(self._is_news, self._forks.take_mishaps()):
+                self._harm.record(replace(mishap, confirmed=False))
+            return
+        self.check_exit()  # of the cases that have run again
 
     @contextlib.contextmanager
     def _in_spite_of_forks(self) -> Iterator[None]:
@@ -113,7 +109,8 @@ class Scheduler:
             if self._sink.latest(EXIT_CASE):
                 self._sink.withdraw(EXIT_CASE)
             doubtful = self._forks.take_doubtful_cases()
-            self._poisoners, self._harm, self._deaths_in_a_row = [], {}, 0
+            self._poisoners, self._deaths_in_a_row = [], 0
+            self._harm = Harm(self._sink, self._judge)
             self._run([c for c in self._given if c in doubtful or not self._is_settled(c)])
 
     def _is_settled(self, case: str) -> bool:
@@ -134,17 +131,17 @@ class Scheduler:
         while done < len(steps):
             group = self._next_group(steps, done)
             order = Order(steps=group, stop_on_failure=stops, may_fail=may_fail, clean_exit=True)
-            trials, unexpected = self._run_worker(order)
+            trials, unexpected, survived = self._run_worker(order)
             done += len(trials)
-            self._has_exited |= self._trials.survived
+            self._has_exited |= survived
             self.exit_untested += [
                 Step(trial.result.case)
                 for trial in trials
                 if trial.result.exit_work
                 and not trial.result.status.is_death
-                and not (self._trials.survived and trial.company is trials[-1].company)
+                and not (survived and trial.company is trials[-1].company)
             ]
-            if self._trials.survived and all(it.result.case != EXIT_CASE for it in unexpected):
+            if survived and all(it.result.case != EXIT_CASE for it in unexpected):
                 exited.append(trials)
             self._check_device(trials[-1].result.status, unexpected)
             waiting += unexpected
@@ -152,7 +149,14 @@ class Scheduler:
                 self._explain(waiting)
                 waiting = []
         for trials in exited:
-            self.exit_untested += with_hidden_exit(trials, self._sink.latest)
+            if hidden := HiddenExit.of(trials, self._sink.latest):
+                self._seek_exit(hidden.rerun, hidden)
+        self._charge_teardowns()
+
+    def _charge_teardowns(self) -> None:
+        for result, sequence in self._teardowns.charge():
+            self._harm.record(result, sequence)
+        self.exit_untested += self._teardowns.give_up()
 
     def _can_wait(self, suspect: Trial) -> bool:
         """Each worker may have an exit of its own to explain."""
@@ -168,23 +172,40 @@ class Scheduler:
     def check_exit(self, others_untested: Sequence[Step] = ()) -> None:
         """Workers that died first must not hide a death or a check that waits at their end."""
         untested, self._repeated = [*others_untested, *self.exit_untested], set()
+        self.exit_untested = []
         groups = [list(steps) for _, steps in itertools.groupby(untested, self._group_of)]
-        groups = groups or [[]] * (not self._has_exited)
+        for steps in groups or [[]] * (not self._has_exited):
+            self._seek_exit(steps)
+        self._charge_teardowns()
+
+    def _seek_exit(self, steps: list[Step], hidden: HiddenExit | None = None) -> None:
+        groups = [(steps, hidden)]
         while groups:
-            trials = list(self._trials.run(Order(steps=groups[0], clean_exit=True, replay=True)))
+            steps, hidden = groups.pop(0)
+            order = Order(steps=steps, clean_exit=True, replay=True, exit_zero=bool(hidden))
+            trials = list(self._trials.run(order))
             late = [trial for trial in trials if self._came_late(trial.result)]
             is_clean = self._trials.survived and not late
-            hidden = with_hidden_exit(trials, self._sink.latest) if is_clean else []
-            groups[:1] = [hidden] if hidden else short_of_the_exit(groups[0], trials)
+            if is_clean and (more := HiddenExit.of(trials, self._sink.latest)):
+                more = HiddenExit(hidden.ran, hidden.left_out + more.left_out) if hidden else more
+                groups[:0] = [([*filter(set(steps).__contains__, more.rerun)], more)]
+            else:
+                groups[:0] = [(part, hidden) for part in short_of_the_exit(steps, trials)]
+            late = [t for t in map(self._teardowns.relieve, late) if self._came_late(t.result)]
+            suspects = [trial for trial in late if self._admit(trial)]
+            if hidden and suspects and suspects[-1].result.case == EXIT_CASE:
+                cleared = self._conclude_exit(suspects.pop(), hidden)
+                if cleared and (rest := [step for step in steps if step not in cleared]):
+                    groups.append((rest, hidden))  # theirs may have covered another's
             with self._in_spite_of_forks():
-                self._explain([trial for trial in late if self._admit(trial)])
+                self._explain(suspects)
 
     def _came_late(self, again: Result) -> bool:
         """Whether it has what its first worker did not live to show."""
         if again.case == EXIT_CASE:
             return True
         own = self._sink.latest(again.case)
-        return bool(own and in_shared_teardown(again) and not in_shared_teardown(own))
+        return own is not None and not places_in(again) <= places_in(own)
 
     def _group_of(self, step: Step) -> int | None:
         return self._policy.groups.get(step.case)
@@ -202,19 +223,23 @@ class Scheduler:
             )
         )
 
-    def _run_worker(self, order: Order) -> tuple[list[Trial], list[Trial]]:
-        """Return the trials of cases, and those of all the trials that are unexpected."""
+    def _run_worker(self, order: Order) -> tuple[list[Trial], list[Trial], bool]:
+        """Return the trials of cases, all those that are unexpected, and `Trials.survived`."""
         before = self._runner.busy_seconds
-        trials, unexpected = [], []
+        trials, unexpected, torn_down = [], [], []
         for trial in self._trials.run(order):
             if trial.result.case != EXIT_CASE:
                 trials.append(trial)
                 died = trial.result.status.is_death
                 self._deaths_in_a_row = self._deaths_in_a_row + 1 if died else 0
-            if self._admit(trial):
+            if self._teardowns.came_early(trial.result):
+                torn_down.append(trial)
+            elif self._admit(trial):
                 unexpected.append(trial)
         self._case_seconds += self._runner.busy_seconds - before
-        return trials, unexpected
+        survived = self._trials.survived
+        unexpected += filter(self._admit, map(self._teardowns.relieve, torn_down))
+        return trials, unexpected, survived
 
     def _admit(self, trial: Trial) -> bool:
         """Record a first result, and return whether it needs confirming."""
@@ -228,6 +253,7 @@ class Scheduler:
             return True
         else:
             self._sink.final(result)
+            self._forks.accept(trial)
         return False
 
     def _is_news(self, again: Result) -> bool:
@@ -281,9 +307,9 @@ class Scheduler:
             if not cleared:
                 return
             names = [step.case for step in culprits]
-            self._blame(names, names, [pending.pop(own.case).result for own in cleared])
+            self._harm.blame(names, names, [pending.pop(own.case).result for own in cleared])
             for own in cleared:
-                self._record(replace(own, culprits=names))
+                self._harm.record(replace(own, culprits=names))
 
     def _conclude(self, first: Result, explanation: Explanation) -> None:
         needed = [step.case for step in explanation.prerequisites]
@@ -291,39 +317,21 @@ class Scheduler:
         # The culprits go first, so that no journal ever shows a victim cleared and nobody blamed.
         for steps in (explanation.culprits, *explanation.others):
             names = [step.case for step in steps]
-            self._blame([name for name in names if name not in named], needed or names, [first])
+            self._harm.blame(
+                [name for name in names if name not in named], needed or names, [first]
+            )
             named |= dict.fromkeys(names)
         sequence = [*needed, first.case] if needed else []
-        self._record(replace(explanation.result, culprits=list(named)), sequence)
+        self._harm.record(replace(explanation.result, culprits=list(named)), sequence)
 
-    def _blame(self, culprits: list[str], before: list[str], harmed: list[Result]) -> None:
-        """`harmed` has the first result of each victim, and `before` the cases that bring it."""
-        for culprit in culprits:
-            victims, _, _ = self._harm.setdefault(
-                culprit, ([], [*before, harmed[0].case], harmed[0])
-            )
-            victims += [result.case for result in harmed]
-            if (own := self._sink.latest(culprit)) and not own.provisional:
-                self._record(own)
-
-    def _record(self, result: Result, sequence: Sequence[str] = ()) -> None:
-        if result.case not in self._harm:
-            self._sink.final(result, sequence)
-            return
-        victims, sequence, met = self._harm[result.case]
-        result = replace(result, victims=list(dict.fromkeys([*result.victims, *victims])))
-        if self._judge.judge(result).verdict is not Verdict.NEW:
-            partners = [case for case in sequence[:-1] if case != result.case]
-            if len(partners) > _PARTNERS_NAMED:
-                partners[_PARTNERS_NAMED:] = [f"{len(partners) - _PARTNERS_NAMED} more"]
-            after = f"after it and {', '.join(partners)}" if partners else "after it"
-            result.message = f"{after}, {met.case} ends in {met.status}: {met.message}"
-            result.status, result.confirmed, result.xfail = Status.POISON, True, None
-            result.output, result.facts = met.output, met.facts
-        self._sink.final(result, sequence)
-
-    def _conclude_exit(self, death: Trial) -> None:
-        explanations = self._confirmer.explain_exit(death)
+    def _conclude_exit(self, death: Trial, hidden: HiddenExit | None = None) -> list[Step]:
+        """Return the culprits that have been cleared, since they need cases that were left out."""
+        explanations, cleared = [], []
+        for found in self._confirmer.explain_exit(death):
+            if left := hidden.review(found, death.result, self._trials) if hidden else found:
+                explanations.append(left)
+            else:
+                cleared += found.culprits
         for explanation in explanations:
             result = explanation.result
             if own := self._sink.latest(result.case):
@@ -331,6 +339,7 @@ class Scheduler:
             self._sink.final(result, [step.case for step in explanation.culprits])
         if all(explanation.result.case != EXIT_CASE for explanation in explanations):
             self._sink.withdraw(EXIT_CASE)
+        return cleared
 
 
 def _ran_after(culprits: list[Step], suspect: Trial) -> bool:

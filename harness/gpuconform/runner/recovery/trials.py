@@ -47,6 +47,10 @@ class Trial:
     #: As in `Ran`.
     forked: bool = False
     hides_exit: bool = False
+    can_exit_zero: bool = False
+    before_teardown: Result | None = None
+    #: As in its `Order`.
+    exit_zero: bool = False
 
     @property
     def history(self) -> list[Step]:
@@ -73,12 +77,14 @@ class Trials:
             steps, position, self.survived = order.steps, 0, True
             for event in self._runner.run(order):
                 trial = Trial(event.result, event.worker, event.elapsed, None, steps, position)
-                trial.forked = event.forked
+                trial.forked, trial.exit_zero = event.forked, order.exit_zero
                 if isinstance(event, Aftermath):
                     self.survived = position == len(steps)
                     yield trial
                     continue
                 trial.other_api, trial.hides_exit = event.other_api, event.hides_exit
+                trial.can_exit_zero = event.can_exit_zero
+                trial.before_teardown = event.before_teardown
                 self.survived = not event.result.status.is_death
                 if sweep:
                     trial, sweep = replace(sweep, result=_joined(sweep.result, event.result)), None

@@ -113,6 +113,7 @@ def _listen(
     spec = f"ssh=-o BatchMode=yes {host.spec.removeprefix('ssh=')}"
     if "//python=" not in spec:
         spec += f"//python={shlex.quote(settings.python or 'python3')}"
+    channel = None
     try:
         channel = group.makegateway(spec).remote_exec(agent)
         channel.send(
@@ -128,6 +129,8 @@ def _listen(
         inbox.put((host, "the connection dropped"))
     except Exception as error:
         cause = "ssh could not reach it" if isinstance(error, execnet.HostNotFound) else repr(error)
+        if channel is None and isinstance(error, BrokenPipeError):  # ssh ended before it was read
+            cause = "ssh could not reach it, or start Python there"
         inbox.put((host, f"the connection failed: {cause}"))
 
 

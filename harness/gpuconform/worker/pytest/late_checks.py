@@ -48,6 +48,13 @@ def is_checked_later(item: pytest.Item) -> bool:
     )
 
 
+def shared_fixtures(item: pytest.Item) -> list[str]:
+    """The names of those that outlast it, in the order in which they are set up."""
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    names = (name for name in getattr(item, "fixturenames", ()) if definitions.get(name))
+    return [name for name in names if definitions[name][-1].scope != "function"]
+
+
 @functools.cache
 def _owner_checks(node: pytest.Collector | None) -> bool:
     if not isinstance(node, pytest.Class | pytest.Module):

@@ -11,7 +11,7 @@ import pytest
 
 from gpuconform.backends.base import WrongDevice
 from gpuconform.protocol import messages
-from gpuconform.protocol.facts import Facts, Phase
+from gpuconform.protocol.facts import WHOLE_SESSION, Facts, Phase
 from gpuconform.protocol.statements import Frame, own_frames, statement_at
 from gpuconform.protocol.status import Status
 from gpuconform.testing.context import SweepError, SweepFailed, describe_error
@@ -75,19 +75,21 @@ def facts_of(error: BaseException | None, phase: Phase = Phase.CALL) -> Facts:
     frames = own_frames(Frame(frame.f_code.co_filename, line) for frame, line in walked)
     # An exception's own words tell it from others, which a helper's bare `assert` has none of.
     frames = [*dict.fromkeys(frames[:1] + frames[-1:] * isinstance(error, AssertionError))]
-    finishing = (
-        frame.f_locals.get("self") for frame, _ in walked if frame.f_code.co_name == "finish"
-    )
-    if phase is Phase.TEARDOWN and any(
-        getattr(it, "scope", "function") != "function" for it in finishing
-    ):
-        phase = Phase.SHARED_TEARDOWN
+    shared_by = ""
+    for names in (frame.f_locals for frame, _ in walked if frame.f_code.co_name == "finish"):
+        if (
+            phase is Phase.TEARDOWN
+            and getattr(names.get("self"), "scope", "function") != "function"
+        ):
+            node = getattr(names.get("request"), "node", None)
+            phase, shared_by = Phase.SHARED_TEARDOWN, getattr(node, "nodeid", "") or WHOLE_SESSION
     return Facts(
         phase=phase,
         exception=type(error).__name__,
         statements=tuple(filter(None, map(statement_at, frames))),
         locations=tuple(str(frame).removeprefix(_START) for frame in frames),
         first_wrong_byte=getattr(error, "first_wrong_byte", None),
+        shared_by=shared_by,
     )
 
 

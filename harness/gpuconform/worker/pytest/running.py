@@ -83,6 +83,8 @@ class Running(context.CaseContext):
             self._capped = bool(marked and item and item.get_closest_marker(marks.EXHAUSTS_MEMORY))
             if order.fixtures_only and item:
                 item.runtest = lambda: None  # type: ignore[method-assign]
+                if order.only_shared:
+                    vars(item)["fixturenames"] = late_checks.shared_fixtures(item)
             self._run_case(step, item, next_item)
             if order.stop_on_failure and self._went_wrong and not self._may_be_expected(order):
                 break

@@ -22,12 +22,11 @@ from gpuconform.backends import import_hooks
 from gpuconform.backends.registry import all_backends
 from gpuconform.protocol import messages
 from gpuconform.protocol.job import GO, Order, PytestJob, Step
-from gpuconform.testing import marks
 from gpuconform.worker.channel import Channel
 from gpuconform.worker.device_session import DeviceSession
 from gpuconform.worker.pytest import coverage_data, deadlines, fixtures, rival_plugins, speedups
 from gpuconform.worker.pytest.capture import NoCapture, Sections
-from gpuconform.worker.pytest.case_ids import CaseIds, as_first_collected
+from gpuconform.worker.pytest.case_ids import CaseIds
 from gpuconform.worker.pytest.collecting import Collecting, conftest_source, suite_source
 from gpuconform.worker.pytest.exit_watch import watch_exit
 from gpuconform.worker.pytest.fork_point import ForkPoint
@@ -35,13 +34,13 @@ from gpuconform.worker.pytest.late_checks import judges_its_session
 from gpuconform.worker.pytest.remarks import Remarks
 from gpuconform.worker.pytest.running import Running
 from gpuconform.worker.pytest.seeds import CaseSeeds, Seeds
+from gpuconform.worker.pytest.selecting import Refusals, Selection, select
 
 if sys.platform == "linux":
     from gpuconform.worker.pytest import forking
 
 #: These say nothing of the suite: cuda-bindings 12.9 imports `cuda` from a .pth file.
 _LOADED_AT_START = frozenset(sys.modules)
-_APART = {marks.ISOLATED, marks.EXHAUSTS_MEMORY, *rival_plugins.OWN_PROCESS}
 
 
 def run_session(job: PytestJob, channel: Channel) -> int:
@@ -87,7 +86,6 @@ class Session:
         self._ids = ids
         self.devices = DeviceSession(job.target, self._opened) if job.target else None
         self._has_opened = False
-        self._mark_names: set[str] = set()
         self.remarks = Remarks(channel, shows_warnings=not job.suites)
         self._seeds = None if job.suites else Seeds(job)
         self._imported: Any = None
@@ -101,7 +99,6 @@ class Session:
             self.plugins.append(coverage_data.Reporting(job, channel))
         elif self._seeds:
             self.plugins += [self._seeds, coverage_data.Measuring(job)]
-        self._left_out: list[str] = []
         apis = {backend.api for backend in all_backends().values()}
         self._fixtures = fixtures.Fixtures(self._require_devices, apis, hazardous=job.hazardous)
         if self.devices and not job.suites:
@@ -174,8 +171,11 @@ class Session:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         used = {name for item in session.items for name in self._fixtures.used_by(item)}
-        items, isolated, marked = self._select(session.config, session.items)
-        devices, rules = self.devices, {}
+        collected, devices = self._ids.index(session.items), self.devices
+        chosen = select(collected, session.config, self._job, devices, self._fixtures)
+        items, rules = chosen.items, {}
+        if self._order and chosen.digest() != self._job.first_marks:
+            os._exit(0)  # the fork has skewed a condition, so the fork point is given up
         if devices:
             devices.prepare(uses_fixtures=bool(used))
         elif self._job.suites:
@@ -193,15 +193,16 @@ class Session:
         self.collected = True
         mark = self._channel.mark()
         found = messages.Collected(
-            mark, list(items), isolated, sorted(signs), rules, digest, forkable
+            mark, list(items), chosen.isolated, sorted(signs), rules, digest, forkable
         )
         if self._imported and not forkable:
             found.holds_something = self._imported.holds_something()
             found.fork_point = self._fork_point.found if self._fork_point else ""
         found.is_random = draws or bool(self._seeds and self._seeds.is_shared)
-        found.left_out = [] if self._job.suites else self._left_out
-        found.in_one_place = rival_plugins.linked(items, self._mark_names)
+        found.left_out = [] if self._job.suites else chosen.left_out
+        found.in_one_place = rival_plugins.linked(items, chosen.mark_names)
         if not self._job.suites:
+            found.marked_skips, found.marks_digest = chosen.skipped, chosen.digest()
             source += conftest_source(session.config)
             found.judges_session = judges_its_session(session.config, source)
             self._needs_sections = self._capture.is_missed_by(source)
@@ -212,29 +213,24 @@ class Session:
         gc.freeze()
         order = self._order or self._next_order(forks=forkable)
         if order and devices:
-            if used or marked:
+            if used or chosen.has_our_marks:
                 session.config.pluginmanager.register(_AroundCall(devices))
-            self._run(session, order, items, marked=marked, draws=draws)
+            self._run(session, order, chosen, draws=draws)
             devices.close()
         session.testsfailed = 0
         return True
 
     def _run(
-        self,
-        session: pytest.Session,
-        order: Order,
-        items: dict[str, pytest.Item],
-        *,
-        marked: bool,
-        draws: bool,
+        self, session: pytest.Session, order: Order, chosen: Selection, *, draws: bool
     ) -> None:
+        items = chosen.items
         config, register = session.config, session.config.pluginmanager.register
         running = Running(self._job, self._channel, self._require_devices())
         register(running)
-        if deadlines.MARK in self._mark_names or deadlines.default_of(config):
+        if deadlines.MARK in chosen.mark_names or deadlines.default_of(config):
             register(deadlines.Deadlines(self._channel))
-        if self._mark_names & {"flaky", "isolate"} or "flaky" in sys.modules:
-            register(_Refusals())
+        if chosen.mark_names & {"flaky", "isolate"} or "flaky" in sys.modules:
+            register(Refusals())
         if self._needs_sections:
             register(Sections(self._channel))
         for item in filter(None, map(items.get, order.withheld)):
@@ -248,7 +244,7 @@ class Session:
             for text in rival_plugins.unhonoured_flags(config):
                 self.remarks.say(text)
         failed_before = session.testsfailed
-        running.run(order, items, marked)
+        running.run(order, items, chosen.has_our_marks)
         self.has_run = True
         if self._fork_point:
             watch_exit(self._channel.sender_of(messages.ExitChanged()))
@@ -260,39 +256,6 @@ class Session:
             self._channel.send(messages.SessionFailed(reason))
         if self._seeds:  # its tests may have imported more
             self.remarks.name_shadowed_packages(config.rootpath)
-
-    def _select(
-        self, config: pytest.Config, collected: list[pytest.Item]
-    ) -> tuple[dict[str, pytest.Item], list[str], bool]:
-        """The cases for this adapter, those that need isolating, and whether any has our marks."""
-        items, isolated, marked = {}, [], False
-        job, devices = self._job, self.devices
-        if devices is None:
-            return self._ids.index(collected), [], False
-        all_apart = any(config.getoption(flag, False) for flag in rival_plugins.OWN_PROCESS)
-        for case, item in as_first_collected(self._ids.index(collected), job.first_cases).items():
-            if not self._fixtures.applies(item, devices.target.id, devices.backend.api):
-                self._left_out.append(case)
-                continue
-            items[case] = item
-            every = {mark.name for mark in item.iter_markers()}
-            self._mark_names |= every
-            names = every & marks.DESCRIPTIONS.keys()
-            marked |= bool(names)
-            reason = fixtures.reason_to_skip(
-                names,
-                devices.target,
-                hazardous=job.hazardous,
-                exhaust=job.exhaust,
-                thorough=job.thorough,
-            )
-            if job.subcase is not None and not hasattr(getattr(item, "obj", None), "swept_axes"):
-                reason = "it has no subcases, and --subcase was given"
-            if reason:
-                item.add_marker(pytest.mark.skip(reason=reason))
-            elif all_apart or every & _APART:
-                isolated.append(case)
-        return items, isolated, marked
 
     def _read_order(self, file: str) -> Order:
         fields = json.loads(Path(file).read_bytes())
@@ -348,14 +311,6 @@ class Session:
         if self._seeds:
             self._seeds.move_to_this_process()
         self._channel.step(messages.Alive())
-
-
-class _Refusals:
-    """Makes an error of each test that has a mark which cannot be honoured."""
-
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if reason := rival_plugins.unhonoured_mark(item):
-            pytest.fail(reason, pytrace=False)
 
 
 class _AroundCall:

@@ -28,6 +28,7 @@ from gpuconform.runner.events import (
     Stopped,
 )
 from gpuconform.runner.executors.programs.frameworks import FRAMEWORKS
+from gpuconform.runner.executors.programs.frameworks.base import Began
 from gpuconform.runner.executors.programs.launch import Entry, Launch, Wanted, outcome
 from gpuconform.runner.executors.programs.listing import Listing, ask
 from gpuconform.runner.executors.programs.one_process import Caution, OneProcess
@@ -35,6 +36,8 @@ from gpuconform.runner.executors.programs.pinning import Pinning
 from gpuconform.runner.process.child import Child
 from gpuconform.runner.process.program import CAN_HOLD
 from gpuconform.runner.process.workspace import Workspace
+
+_MOST_SHUFFLES = 16
 
 
 class ProgramExecutor:
@@ -87,7 +90,8 @@ class ProgramExecutor:
         entries = [self._entries[step.case] for step in order.steps]
         with self._files(needed=any(entry.needs.is_exclusive for entry in entries)):
             fixtures = _Fixtures(self._tests, self._run_quietly)
-            with contextlib.closing(self._run_all(order, entries, fixtures)) as events:
+            run = self._only_exit if order.only_exit else self._run_all
+            with contextlib.closing(run(order, entries, fixtures)) as events:
                 for event in events:
                     yield event
                     if isinstance(event, Aftermath) or _ends_worker(event, order):
@@ -138,13 +142,39 @@ class ProgramExecutor:
                     yield event
             is_alone = process.wants_one_case
             if is_alone and order.clean_exit and done > start:  # it was ended before its exit
-                yield from self._aftermath_of(entries[start:done])
+                yield from self._aftermath_of(entries[start:done], order)
 
-    def _aftermath_of(self, entries: list[Entry]) -> list[Aftermath]:
+    def _aftermath_of(self, entries: list[Entry], first: Order) -> list[Aftermath]:
         assert self._pinning is not None
-        order = Order(steps=[], clean_exit=True)
+        order = Order(steps=[], clean_exit=True, exit_zero=first.exit_zero)
         process = OneProcess(self._workspace, self._pinning, Caution(), order, entries)
         return [event for event in process.events() if isinstance(event, Aftermath)]
+
+    def _only_exit(
+        self, order: Order, entries: list[Entry], fixtures: _Fixtures
+    ) -> Generator[Event, None, None]:
+        """A framework has an order of its own, and gets to any other only by chance."""
+        assert self._pinning is not None
+        usual = sorted(entries, key=lambda entry: entry.place)
+        if len(_batch(usual, 0)) < len(usual) or any(map(fixtures.prepare, entries)):
+            return
+        launch, names = entries[0].launch, [entry.listed.name for entry in entries]
+        framework, workspace = FRAMEWORKS[launch.framework], self._workspace
+        cases, scratch = [entry.listed for entry in usual], workspace.new_path("program")
+        plain, environ = (
+            framework.command(launch, cases, scratch),
+            self._pinning.environment(launch),
+        )
+        shuffled = (framework.shuffled(plain, seed) for seed in range(1, _MOST_SHUFFLES + 1))
+        seconds = (launch.timeout or workspace.timeout) * len(entries)
+        for command in [plain] if usual == entries else filter(None, shuffled):
+            answer, death = ask(workspace, command, environ, launch.folder, seconds)
+            reader = framework.reader(launch, names, scratch)
+            began = [it.name for it in reader.feed(answer.text.encode()) if isinstance(it, Began)]
+            reader.end()
+            if began == names and reader.is_done:
+                yield Aftermath(death.result(EXIT_CASE, reader.own_words(), Phase.EXIT))
+                return
 
     def _run_quietly(self, entry: Entry) -> Result:
         """For a test that another needs. Its own result comes from its own place in the plan."""

@@ -71,6 +71,7 @@ class OneProcess:
         reader = self._framework.reader_of(self._cases)
         self._reader = reader(launch, [case.name for case in self._cases], self._scratch)
         self._reach = Reach(pinning.watch) if pinning.watch else None
+        self._exits_zero = order.exit_zero and bool(self._framework.exit_zero)
         self._next = 0
         self._begun: Counter[str] = Counter()
         #: The case that is running is the one whose turn it is, and no other that its name fits.
@@ -86,6 +87,7 @@ class OneProcess:
         launch, workspace = self._launch, self._workspace
         self._scratch.mkdir()
         command = self._framework.command(launch, self._cases, self._scratch)
+        command += self._framework.exit_zero * self._order.exit_zero
         environ, timeout = self._pinning.environment(launch), launch.timeout or workspace.timeout
         if self._reach:
             self._reach.next_step()
@@ -235,7 +237,9 @@ class OneProcess:
         may_leave_work = self._framework.is_users or self._program.layer is not None
         result.exit_work = may_leave_work and not has_exited and result.status is not Status.SKIP
         has_failed = result.status.went_wrong and result.xfail is None
-        event.hides_exit = has_failed and self._framework.is_users and not has_exited
+        event.can_exit_zero = bool(self._framework.exit_zero)
+        may_hide = self._framework.is_users and not (has_exited or self._exits_zero)
+        event.hides_exit = has_failed and may_hide
         return event
 
     def _apply_patterns(self, result: Result) -> None:
@@ -309,7 +313,7 @@ class OneProcess:
         phase = Phase.EXIT if reader.is_done or self._died_lingering else Phase.SHARED_TEARDOWN
         is_sound = reader.is_done and code is not None and not is_death(code)
         is_skip = code == self._launch.checks.skip_code and not self._has_passes
-        is_explained = is_skip or reader.explains(code or 0)
+        is_explained = is_skip or (not code if self._exits_zero else reader.explains(code or 0))
         if reader.late_failure and is_sound:
             result = outcome(Status.ERROR, reader.late_failure, output)
             result.facts = Facts(phase=(phase := Phase.SHARED_TEARDOWN))

@@ -258,7 +258,10 @@ class Sessions:
                     message.digest,
                 )
                 found.left_out, found.judges_session = message.left_out, message.judges_session
-                found.in_one_place = message.in_one_place
+                found.in_one_place, found.marked_skips = message.in_one_place, message.marked_skips
+                if not self.builtin and (message.forkable or self._fork_point):
+                    found.may_be_forked = message.cases
+                self._job = replace(self._job, first_marks=message.marks_digest)
                 if self.watch and not self._job.target:
                     found.signs += self.watch.take().hidden
                 self.forkable, found.is_random = message.forkable, message.is_random

@@ -81,7 +81,16 @@ class Transcript:
         elif self._counts.keys() == {Status.SKIP.value} and outcome.status is Status.PASS:
             outcome.status, outcome.message = Status.SKIP, "every subtest was skipped"
         self._conclude_faults([outcome, *outcome.later], last)
-        return Ran(result, other_api=outcome.other_api, consulted=outcome.consulted)
+        event = Ran(result, other_api=outcome.other_api, consulted=outcome.consulted)
+        if self.leaving and (held := self.leaving.outcome) and not held.status.went_wrong:
+            event.before_teardown = Result(
+                adapter="",
+                case=result.case,
+                status=held.status,
+                message=held.message,
+                xfail=held.xfail,
+            )
+        return event
 
     def cut_short(self, death: Death) -> Ran:
         """The worker has ended during this case."""

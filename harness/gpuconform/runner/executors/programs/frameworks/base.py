@@ -148,6 +148,11 @@ class Reader:
         """The text before a death."""
         return self.take()
 
+    def own_words(self) -> str:
+        """The same, less all that the framework has said."""
+        text = self.last_output()
+        return text_of(self.framing.sub(b"", text.encode())) if self.framing else text
+
     def explains(self, returncode: int) -> bool:
         """Whether its cases' results account for this exit code."""
         return returncode == 0 or (returncode == 1 and self.has_failures)
@@ -168,6 +173,8 @@ class Framework:
     names_are_arguments: ClassVar[bool] = True
     #: Its cases are the project's own code, which may leave anything for the exit to do.
     is_users: ClassVar[bool] = True
+    #: With these arguments, failing cases do not set its exit code.
+    exit_zero: ClassVar[tuple[str, ...]] = ()
     #: A listing may take this many timeouts.
     listing_timeouts: ClassVar[int] = 1
 
@@ -190,6 +197,10 @@ class Framework:
     def command(self, launch: Launch, cases: Sequence[Listed], scratch: Path) -> list[str]:
         """`scratch` is an empty folder that goes with the process."""
         raise NotImplementedError
+
+    def shuffled(self, command: list[str], seed: int) -> list[str] | None:
+        """The command, with its cases in a random order."""
+        return None
 
     def reader_of(self, cases: Sequence[Listed]) -> type[Reader]:
         return self.reader

@@ -33,16 +33,27 @@ _ORDER = ["--order", "decl"]
 _LISTED = re.compile(r"<TestCase>\s*<Name>(.*?)</Name>(.*?)</TestCase>", re.DOTALL)
 _EXPECTED = re.compile(r"\[!(?:may|should)fail\]")
 _ALL_SKIPPED = 4
+#: Later releases of version 3 exit with this. Earlier ones count the assertions that failed.
+_FAILED = 42
+_TOTALS = re.compile(rb'<OverallResults successes="\d+" failures="(\d+)"')
 
 
 class _Reader(XmlReader):
     _has_passes = False
+    #: The last such total is the run's. It lacks the cases that failed by passing.
+    _failed_assertions = _failed_by_passing = 0
+
+    def keep(self, text: bytes) -> None:
+        super().keep(text)
+        if totals := _TOTALS.findall(text):
+            self._failed_assertions = int(totals[-1])
 
     def judge(self, case: dict[str, str], verdict: dict[str, str], told: Told) -> Result:
         tag = _EXPECTED.search(case.get("tags", ""))
         if verdict.get("success") != "true":
             why = f"it passed, though it is {tag[0]}" if tag else "Catch2 reported a failure"
             result = told.as_failure(why)
+            self._failed_by_passing += bool(tag)
         elif tag and told.failures:
             result = told.as_failure("")
             result.xfail = f"it is tagged {tag[0]}"
@@ -55,9 +66,10 @@ class _Reader(XmlReader):
         return result
 
     def explains(self, returncode: int) -> bool:
-        # Version 2 exits with the number of assertions that failed.
         is_skip = returncode == _ALL_SKIPPED and not self._has_passes
-        return returncode == 0 or self.has_failures or is_skip
+        counts = (self._failed_assertions + n for n in range(self._failed_by_passing + 1))
+        is_own = returncode == _FAILED or returncode in (min(count, 255) for count in counts)
+        return super().explains(returncode) or (self.has_failures and is_own) or is_skip
 
 
 class Catch3(Framework):
@@ -118,6 +130,9 @@ class Catch3(Framework):
     def command(self, launch: Launch, cases: Sequence[Listed], scratch: Path) -> list[str]:
         chosen = [",".join(_quoted(case.name) for case in cases), *(cases[0].words or ())]
         return [launch.program, *chosen, *launch.arguments, "-r", "xml", "-d", "yes", *_ORDER]
+
+    def shuffled(self, command: list[str], seed: int) -> list[str]:
+        return [*command[: -len(_ORDER)], "--order", "rand", "--rng-seed", str(seed)]
 
 
 class Catch2(Catch3):

@@ -57,6 +57,7 @@ class Doctest(Framework):
     signs = (b"dt-list-test-cases", b"_ZN7doctest")
     reader = _Reader
     most_cases = 100_000
+    exit_zero = ("--dt-no-exitcode",)
 
     def split(self, arguments: Sequence[str]) -> tuple[list[str], list[str]]:
         options = [(w, found[1] if (found := _OPTION.match(w)) else "") for w in arguments if w]

@@ -194,6 +194,9 @@ class GoogleTest(Framework):
         report = [] if cases[0].words is None else [f"--gtest_output=json:{scratch / _REPORT}"]
         return [launch.program, *launch.arguments, f"--gtest_filter={names}", *report]
 
+    def shuffled(self, command: list[str], seed: int) -> list[str]:
+        return [*command, "--gtest_shuffle", f"--gtest_random_seed={seed}"]
+
     def reader_of(self, cases: Sequence[Listed]) -> type[Reader]:
         return _Reader if cases[0].words is None else _ReportReader
 
