@@ -95,6 +95,7 @@ class Evidence:
             out=self._folder / script,
             settings=self._settings,
             expected_status=finding.failure.status,
+            finding=self.case,
             seconds=self.SCRIPT_SECONDS,
             stop=stop,
         )

@@ -14,15 +14,26 @@ from gpuconform.report.text import one_line
 
 
 def script_head(target: Target, case: str, part: Subcase, rules: Sequence[str]) -> list[str]:
-    first = [f"Rule {rule_line(rule)}" for rule in rules[:1]]
-    others = f" (also for {', '.join(rules[1:])})" if rules[1:] else ""
+    """`rules` are from `rule_lines`."""
     lines = [
-        *first,
+        *(f"Rule {rule}" for rule in rules),
         f"Driver: {driver_line(target)}",
-        f"Case: {case}{f', at {part.id}' if part.id else ''}{others}",
+        f"Case: {case}{f', at {part.id}' if part.id else ''}",
         f"Seen: {failure_line(part)}",
     ]
     return [as_comment(line, 400) for line in lines]
+
+
+def rule_lines(tested: Sequence[str], broken: Sequence[str]) -> list[str]:
+    """Only a known issue says which of a case's rules is broken. A failure does not."""
+    if broken or len(tested) == 1:
+        return [_rule_line(rule) for rule in dict.fromkeys(broken or tested)]
+    # A portable rule is what its case is about, and an API's own is one route of several.
+    ordered = sorted(tested, key=lambda rule: not rule.startswith("portable."))
+    return [
+        f"{number} of {len(tested)} that the case tests, which may have held: {_rule_line(rule)}"
+        for number, rule in enumerate(ordered, 1)
+    ]
 
 
 def as_comment(text: str, limit: int) -> str:
@@ -30,7 +41,7 @@ def as_comment(text: str, limit: int) -> str:
     return re.sub(r"coding(?=[:=])", "coding ", one_line(own_redactor().text(text), limit))
 
 
-def rule_line(name: str) -> str:
+def _rule_line(name: str) -> str:
     rule = all_rules().get(name)
     return f"{name}: {rule.text} ({rule.source})" if rule else name
 

@@ -31,6 +31,15 @@ def what_is_known(result: Result, part: Subcase, adapter: Adapter) -> list[str]:
     return [" ".join(_sentences(name, entries, adapter)) for name, entries in defects.items()]
 
 
+def broken_rules(result: Result, part: Subcase, adapter: Adapter) -> list[str]:
+    """Those of the known issues that match it: the run's, or else those of today's catalogue."""
+    issues = [issue for entries in catalogue().values() for issue in entries]
+    for known in (result.known, Judge(issues, adapter).issues_for(result.case)):
+        if rules := [issue.rule for issue in known if issue.rule and explains(issue, part)]:
+            return rules
+    return []
+
+
 def _sentences(name: str, entries: list[KnownIssue], adapter: Adapter) -> Iterator[str]:
     issue = entries[0]
     about = f"{name} ({severity_words(issue.severity)}, of {issue.owner or 'an unknown owner'})"

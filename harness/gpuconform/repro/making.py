@@ -23,7 +23,7 @@ from gpuconform.protocol.script_tasks import RECORDING_OPTION, Answer, Task
 from gpuconform.protocol.status import Status
 from gpuconform.report.files import write_atomically
 from gpuconform.report.text import one_line
-from gpuconform.repro.head import script_head
+from gpuconform.repro.head import rule_lines, script_head
 from gpuconform.results.verdicts import wrong_parts
 from gpuconform.runner import Session, Settings
 
@@ -43,8 +43,10 @@ class Request:
     expected_status: Status | str
     #: By default, the first that ends with that status.
     subcase: str | None = None
-    #: The rule that it breaks, where that is known better than the case's own list says.
+    #: The rules that it breaks, where known issues name them.
     rules: Sequence[str] = ()
+    #: The id of the finding that the case was written for, if any.
+    finding: str = ""
     seconds: float = SHRINKING_SECONDS
     say: Callable[[str], None] = lambda _: None
     #: Once it is set, Stopped is raised.
@@ -67,6 +69,7 @@ class Made:
     answer: Answer = field(default_factory=Answer)
     #: What went wrong when the case was recorded.
     part: Subcase | None = None
+    #: A line for each, as `rule_lines` gives them.
     rules: Sequence[str] = ()
 
     @property
@@ -116,12 +119,14 @@ def _record_and_script(session: Session, request: Request, *, alone: bool) -> Ma
     if not parts:
         outcome = f"{result.status}: {one_line(result.message)}".removesuffix(": ")
         return Made(came_again=False, note=f"run again, its status was {outcome}")
-    # A portable rule is what its case is about, and an API's own is one route of several.
-    rules = request.rules or sorted(result.rules, key=lambda rule: not rule.startswith("portable."))
+    rules = rule_lines(result.rules, request.rules)
     part = parts[0]
     # Each try would hang or reset the GPU once more.
     is_spared = not (target.is_cpu or request.settings.hazardous)
     is_risky = is_spared and has_harmed_device(part.status, part.output)
+    # What follows speaks of the finding's pytest file, which the script's reader does not have.
+    brief = part.message.partition(" (invocation ")[0]
+    told = msgspec.structs.replace(part, message=brief) if request.finding else part
     script = session.new_path(request.suffix.lstrip("."))
     task = Task(
         script=str(script),
@@ -131,7 +136,7 @@ def _record_and_script(session: Session, request: Request, *, alone: bool) -> Ma
         output=part.output,
         subcase=None if part.id in ("", OUTSIDE_SUBCASES) else part.id,
         name=request.out.name,
-        head=script_head(target, request.case, part, rules),
+        head=script_head(target, request.finding or request.case, told, rules),
         seconds=0 if is_risky else request.seconds,
         unpinned={
             name: os.environ.get(name) for name in target.source.environment if name != "PATH"

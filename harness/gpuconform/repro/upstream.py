@@ -14,7 +14,7 @@ from gpuconform.protocol.endings import describe_exit, last_words
 from gpuconform.protocol.script_tasks import Answer
 from gpuconform.report.markdown import as_code, as_text, table_head, table_row
 from gpuconform.report.text import printable
-from gpuconform.repro.head import driver_line, failure_line, rule_line
+from gpuconform.repro.head import driver_line, failure_line
 from gpuconform.repro.making import Made, Request, run_elsewhere
 from gpuconform.runner import Session
 
@@ -42,7 +42,7 @@ def bug_report(request: Request, made: Made, issues: list[KnownIssue], known: li
     lines = [
         f"# {as_text(target.id)}: {as_text(title, 160)}",
         "",
-        *(f"- **Rule** {as_text(rule_line(rule), 600)}" for rule in made.rules),
+        *(f"- **Rule** {as_text(rule, 700)}" for rule in made.rules),
         f"- **Driver** {as_text(driver_line(target))}",
         f"- **System** {as_text(system)}",
         f"- **Seen** {as_code(failure_line(made.part))}",

@@ -156,7 +156,10 @@ def _hand_over(
         failed = same_failure.signature(trace, script, ending) is not None
     seen = ending.complaint
     # Shrinking changes the numbers of a wrong value, and nothing in the words of any other failure.
-    own = [f"Seen by this script: {seen}"] if isinstance(trace.failure, WrongValues) else []
+    is_told = any(line.endswith(seen.partition(", at index")[0]) for line in task.head)
+    own = [f"Seen by this script: {seen}"] * (
+        isinstance(trace.failure, WrongValues) and not is_told
+    )
     head = [*task.head, *own, *[_SYMPTOM] * is_symptom]
     if style.in_c and isinstance(dialect, PythonDialect):
         name = f"./{task.name}" if task.name.startswith("-") else task.name

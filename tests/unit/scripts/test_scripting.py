@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpuconform import nonzero_bytes
+from gpuconform.repro.head import rule_lines
 from gpuconform.scripting import data
 from gpuconform.scripting.record.limits import Formula, Limit, limits_to_ask
 from gpuconform.scripting.record.recorder import Recorder
@@ -197,3 +198,12 @@ def test_a_source_keeps_only_what_its_kernel_reaches():
     wgsl = ["enable f16;", "struct S { a: u32 }", "@group(0) @binding(0) var<storage> s: S;"]
     wgsl.append("@compute @workgroup_size(1) fn main() { _ = s.a; }")
     assert sources.trimmed(" ".join([*wgsl, "fn other() {}"]), ["main"]) == "\n".join(wgsl)
+
+
+def test_a_rule_is_cited_as_broken_only_where_that_is_known():
+    tested = ["opencl.fill.aligned", "portable.clear.exact"]
+    (cited,) = rule_lines(tested, tested[1:] * 2)
+    assert cited.startswith("portable.clear.exact: ") and rule_lines(tested[1:], []) == [cited]
+    one, other = rule_lines(tested, [])
+    assert one == f"1 of 2 that the case tests, which may have held: {cited}"
+    assert other.startswith("2 of 2 that the case tests, which may have held: opencl.fill.aligned")

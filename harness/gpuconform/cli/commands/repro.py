@@ -25,7 +25,7 @@ from gpuconform.report.progress import say
 from gpuconform.report.text import one_line, plural
 from gpuconform.repro import choosing
 from gpuconform.repro.commands import patience, shortest_command
-from gpuconform.repro.known import what_is_known
+from gpuconform.repro.known import broken_rules, what_is_known
 from gpuconform.repro.making import SHRINKING_SECONDS, Made, Request, is_c, make_script
 from gpuconform.repro.upstream import bug_report, outcome
 from gpuconform.results.folder import RUN_FILES
@@ -106,6 +106,9 @@ def main(options: argparse.Namespace) -> int:
             return _give_command(run, result, settings, options)
         issues = [issue for issue in result.known if explains(issue, part)]
         attempts = [attempt.status for attempt in result.attempts if attempt.status.went_wrong]
+        here = msgspec.structs.replace(
+            run.adapters[result.column], driver_version=target.device.driver_version
+        )
         request = Request(
             target=target,
             case=result.case,
@@ -115,15 +118,12 @@ def main(options: argparse.Namespace) -> int:
             if part.status is Status.FLAKY and attempts
             else part.status,
             subcase=None if part.id in ("", OUTSIDE_SUBCASES) else part.id,
-            rules=[issue.rule for issue in issues if issue.rule][:1],
+            rules=broken_rules(result, part, here),
             seconds=options.shrink_time,
             say=lambda text: say(f"{text} ..."),
         )
         at = f", at {part.id}," if part.id else ""
         say(one_line(f"{result.case}{at} on {target.id}", 500))
-        here = msgspec.structs.replace(
-            run.adapters[result.column], driver_version=target.device.driver_version
-        )
         known = what_is_known(result, part, here)
         for text in known:
             say(one_line(text, 2000))

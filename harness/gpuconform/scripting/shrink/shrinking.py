@@ -80,6 +80,8 @@ class Shrinker:
         self._allow_last_tries()
         self._narrow_check()
         self._blank_idle_data()
+        if _hangs(trace):  # it is known by its line, which a simpler trace may spell otherwise
+            self._signature = None
         if any(map(self._fails, self._dialect.simplified(self.best))):
             self._drop_steps(with_data=True)
         return True

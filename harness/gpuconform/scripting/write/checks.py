@@ -92,6 +92,11 @@ def _compare_values(writer: StatementWriter, failure: WrongValues) -> list[str]:
             "if not low <= seen <= high:",
             '    sys.exit(f"expected {low} to {high}, got {seen}")',
         ]
+    if expected.size == 1 and expected.dtype.kind in "iu":
+        return [
+            f"if (seen := {seen}[0]) != {expected.item()}:",
+            f'    sys.exit(f"expected {expected.item()}, got {{seen}}, at index 0")',
+        ]
     spelling = data.spell_values(expected, writer.trace.seeds, for_trial=not writer.style.polished)
     return [
         f"seen = np.sort({seen})" if failure.any_order else f"seen = {seen}",
@@ -107,7 +112,7 @@ def _compare_with_seen(writer: StatementWriter, failure: SameAsSeen) -> list[str
     return [
         f"seen = {results[0] if len(pairs) == 1 else folding.fold_items(results)}",
         f"if seen == {writer.value(seen[0]) if len(pairs) == 1 else _in_runs(writer, seen)}:",
-        '    sys.exit(f"expected what the rule above demands, got {seen}")',
+        '    sys.exit(f"expected what the case demands, got {seen}")',
     ]
 
 

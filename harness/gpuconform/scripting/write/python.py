@@ -43,14 +43,18 @@ class PythonWriter(StatementWriter):
 
     def choosing(self, variable: str, words: Sequence[str], each: str, name: str) -> list[str]:
         """An opening. `each` is a `for` clause over `a`, and `name` is what `a` calls itself."""
-        twin = re.search(r"~(\d+)$", self.target.id)
-        found = f"found[min({int(twin[1])}, len(found)) - 1]" if twin else "found[0]"
         return [
             f"words = sys.argv[1:] or {self.value(list(words))}  # or name another as arguments",
             f"found = [a for {each} if all(w in {name} for w in words)]",
             f'assert found, f"no {variable} is named {{words}}"',
-            f"{variable} = {found}",
+            f"{variable} = {self.chosen}",
         ]
+
+    @property
+    def chosen(self) -> str:
+        """This adapter, among those that were `found` by their name."""
+        twin = re.search(r"~(\d+)$", self.target.id)
+        return f"found[min({int(twin[1])}, len(found)) - 1]" if twin else "found[0]"
 
     def shortened(self, lines: list[str]) -> list[str]:
         """A last chance to make the finished statements read better."""

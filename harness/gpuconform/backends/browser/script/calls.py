@@ -49,6 +49,8 @@ class Speller(Writer):
                 return arrays.spell(value, self.trace.seeds)
             case Mapping():
                 given = {key: item for key, item in value.items() if item is not None}
+                if given.get("has_dynamic_offset") is False:  # the default, in each binding
+                    del given["has_dynamic_offset"]
                 fields = [self._field(str(key), item) for key, item in given.items()]
                 return f"{{ {', '.join(fields)} }}" if fields else "{}"
             case list() | tuple():

@@ -42,7 +42,7 @@ def verdict(speller: Speller) -> list[str]:
             )
             return [
                 f"if ({' && '.join(tests)})",
-                f"  return `expected what the rule demands, got ${{JSON.stringify([{shown}])}}`;",
+                f"  return `expected what the case demands, got ${{JSON.stringify([{shown}])}}`;",
             ]
         case NotRefused(accepted=accepted):
             complaint = f"expected {wanted_errors(accepted)}, {ACCEPTED}"
@@ -76,6 +76,10 @@ def _compare_values(trace: Trace, name: str, failure: WrongValues) -> list[str]:
             f"seen = {seen}[0];",
             f"if (!({low} <= seen && seen <= {high})) return {complaint};",
         ]
+    if expected.size == 1 and expected.dtype.kind in "iu":
+        number, suffix = expected.item(), "n" * (expected.itemsize == 8)
+        complaint = f"`expected {number}, got ${{seen}}, at index 0`"
+        return [f"seen = {seen}[0];", f"if (seen !== {number}{suffix}) return {complaint};"]
     wanted = Data(expected.nbytes, dtype, expected.tobytes())
     return [
         f"seen = {seen};",

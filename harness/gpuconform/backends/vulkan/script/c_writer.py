@@ -11,7 +11,7 @@ import numpy as np
 from gpuconform.backends.manifests import VULKAN_LOADER
 from gpuconform.backends.vulkan.calls import command
 from gpuconform.backends.vulkan.device import ERROR_KINDS
-from gpuconform.backends.vulkan.physical import PORTABILITY, SUBSET, encoded
+from gpuconform.backends.vulkan.physical import PORTABILITY, SUBSET
 from gpuconform.backends.vulkan.registry import Member, registry
 from gpuconform.backends.vulkan.script.c_declarations import declarations, with_structure_types
 from gpuconform.backends.vulkan.script.c_helpers import HELPERS
@@ -29,10 +29,11 @@ from gpuconform.backends.vulkan.script.writer import (
     OWNER_NAMES,
     VulkanWriter,
     adapter_words,
+    api_version,
     can_be_left_out,
     constant_name,
+    device_request,
     full_arguments,
-    needs_no_features,
     output_count,
 )
 from gpuconform.backends.vulkan.structures import vk
@@ -57,10 +58,9 @@ class VulkanCWriter(CWriter):
         return [*declarations(code, self.target), f"#define LOADER {self.value(VULKAN_LOADER)}"]
 
     def opening(self) -> list[str]:
-        major, minor = map(int, self.target.device.versions["vulkan"].split(".")[:2])
         request: dict[str, Any] = {
             KIND: "VkInstanceCreateInfo",
-            "pApplicationInfo": {KIND: "VkApplicationInfo", "apiVersion": encoded((major, minor))},
+            "pApplicationInfo": {KIND: "VkApplicationInfo", "apiVersion": api_version(self.target)},
         }
         if SUBSET in self.target.device.features:
             request |= {"enabledExtensionCount": 1, "ppEnabledExtensionNames": [PORTABILITY]}
@@ -84,7 +84,8 @@ class VulkanCWriter(CWriter):
         args, v = step.args, self._spell
         match step.name:
             case _ if step.name == OPEN:
-                return [f"open_device({self._request(args['request'], args['is_usual'])});"]
+                request = device_request(self.trace, self.style, step)
+                return [f"open_device({self._request(request)});"]
             case _ if step.name == MEMORY:  # which comes straight after the step that made it
                 is_used = self.uses[step.id] > 0
                 return [f"{self._declare(step)} = newest_memory;"] if is_used else []
@@ -130,10 +131,8 @@ class VulkanCWriter(CWriter):
         host = self.steps[data.step]
         return int(data.window[1] if data.window else host.value or host.args["data"].size)
 
-    def _request(self, request: dict[str, Any], is_usual: bool) -> str:
-        """With no features where none can matter, so that the program runs on any driver."""
-        kept = () if needs_no_features(self.trace, request, is_usual) else request
-        fields = {key: request[key] for key in kept if "queuecreate" not in key.lower()}
+    def _request(self, request: dict[str, Any]) -> str:
+        fields = {key: it for key, it in request.items() if it and "queuecreate" not in key.lower()}
         return self._record({**fields, KIND: "VkDeviceCreateInfo"})
 
     def _command(self, step: Step) -> str:

@@ -16,6 +16,7 @@ from gpuconform.backends.vulkan.calls import OWNERS, command
 from gpuconform.backends.vulkan.device import ERROR_KINDS
 from gpuconform.backends.vulkan.physical import PORTABILITY, SUBSET, encoded
 from gpuconform.backends.vulkan.registry import Member, registry
+from gpuconform.backends.vulkan.script.features import needed_request
 from gpuconform.backends.vulkan.script.helpers import BASE, HELPERS
 from gpuconform.backends.vulkan.script.recording import (
     ANSWER,
@@ -29,7 +30,8 @@ from gpuconform.backends.vulkan.script.recording import (
 )
 from gpuconform.backends.vulkan.structures import c_type, vk
 from gpuconform.protocol.device import Target
-from gpuconform.scripting.trace import HOST, Ref, Step, Trace, Unscriptable, leaves
+from gpuconform.scripting.dialect import Style
+from gpuconform.scripting.trace import HOST, Ref, Step, Trace, Unscriptable
 from gpuconform.scripting.write import folding
 from gpuconform.scripting.write.python import PythonWriter
 from gpuconform.scripting.write.writer import numbered
@@ -41,18 +43,23 @@ _SCALAR_NAMES = {
     ctypes.c_float: "f32",
     ctypes.c_char: "u8",
 }
-#: The calls that the portable fixture makes, none of which needs a feature.
-_PLAIN_CALL = re.compile(
-    r"vk(Cmd(Fill|Update|Copy)Buffer|CmdBind(Pipeline|DescriptorSets)|CmdDispatch|Destroy\w+"
-    r"|(Map|Unmap|Free)Memory|DeviceWaitIdle|(Allocate|Update)DescriptorSets"
-    r"|Create(Descriptor(Pool|SetLayout)|PipelineLayout|ShaderModule|ComputePipelines))|(?!vk).*"
-)
 #: What they are given or return may hold an address, which is another in each process.
 _ADDRESSES = re.compile(r"Address|WithTemplate|GetDescriptor(EXT|SetHostMapping)|ViewHandle")
 
 
 def adapter_words(target: Target) -> list[str]:
     return [re.sub(r"\s*\(.*", "", target.device.name)]
+
+
+def api_version(target: Target) -> int:
+    major, minor = map(int, target.device.versions["vulkan"].split(".")[:2])
+    return encoded((major, minor))
+
+
+def device_request(trace: Trace, style: Style, opening: Step) -> dict[str, Any]:
+    """A failure may need a feature that no call does, so a literal script has them all."""
+    whole: dict[str, Any] = opening.args["request"]
+    return whole if style.literal else needed_request(trace, opening)
 
 
 class _Nouns(dict[str, str]):
@@ -75,8 +82,7 @@ class VulkanWriter(PythonWriter):
         return {}
 
     def opening(self) -> list[str]:
-        major, minor = map(int, self.target.device.versions["vulkan"].split(".")[:2])
-        fields = f"pApplicationInfo=VkApplicationInfo(apiVersion={encoded((major, minor)):#x})"
+        fields = f"pApplicationInfo=VkApplicationInfo(apiVersion={api_version(self.target):#x})"
         if SUBSET in self.target.device.features:
             fields += (
                 ", flags=VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR, enabledExtensionCount=1"
@@ -110,7 +116,7 @@ class VulkanWriter(PythonWriter):
     def call(self, step: Step) -> str:
         args = dict(step.args)
         if step.name == OPEN:
-            return self._open(args["request"], args["is_usual"])
+            return self._open(device_request(self.trace, self.style, step))
         if step.name == "buffer":
             return self._buffer(args["size"], args["usage"], args["memory"])
         if step.name == "bind_new_memory":
@@ -150,11 +156,8 @@ class VulkanWriter(PythonWriter):
             return "HOST_MEMORY"
         return f"[{', '.join(self._named('VkMemoryPropertyFlags', it) for it in choices)}]"
 
-    def _open(self, request: dict[str, Any], is_usual: bool) -> str:
-        """With no features where none can matter, so that the script runs on any driver."""
+    def _open(self, request: dict[str, Any]) -> str:
         extensions = request["ppEnabledExtensionNames"]
-        if needs_no_features(self.trace, request, is_usual):
-            return "open_device()"
         words = [f'b"{name}"' for name in extensions]
         words += [
             f"{k}={_features(request[k])}" for k in ("pEnabledFeatures", "pNext") if request[k]
@@ -211,7 +214,7 @@ class VulkanWriter(PythonWriter):
         )
         definitions = _definitions(re.findall(r"\bVk\w+", code))
         values = [f"{name} = {table.constants[name]:#x}" for name in constants]
-        shaders = [_shader(content, *named) for content, named in self._shaders.items()]
+        shaders = [shader_text(content, *named) for content, named in self._shaders.items()]
         wrapped = (_wrapped(text.split("\n")) for text in ("\n".join(definitions), base))
         return [*reversed(shaders), *helpers, "\n".join(values), *wrapped]
 
@@ -273,23 +276,6 @@ def constant_name(kind: str, value: int) -> str:
     return "VK_WHOLE_SIZE" * ((kind, value) == ("VkDeviceSize", vk.WHOLE_SIZE))
 
 
-def needs_no_features(trace: Trace, request: dict[str, Any], is_usual: bool) -> bool:
-    is_whole = SUBSET not in request["ppEnabledExtensionNames"]
-    return is_usual and is_whole and all(map(_is_plain, trace.steps))
-
-
-def _is_plain(step: Step) -> bool:
-    if step.name == "vkCreateShaderModule":  # a C body has only 32-bit words
-        return "numthreads" in step.args["pCreateInfo"]["pCode"]["source"] and not re.search(
-            r"\b(double|long|short|half)\b", step.args["pCreateInfo"]["pCode"]["source"]
-        )
-    if step.name == "buffer":
-        return not step.args["usage"]
-    has_more = any(isinstance(it, dict) and it.get("pNext") for it in step.args.values())
-    is_own = step.name == OPEN or not (has_more or UNKNOWN in leaves(dict(step.args)))
-    return bool(is_own and _PLAIN_CALL.fullmatch(step.name))
-
-
 def _features(link: dict[str, Any]) -> str:
     kind = registry().structures[link[KIND]]["sType"]
     names = [m.name for m in registry().members(link[KIND]) if m.type == "VkBool32"]
@@ -329,10 +315,21 @@ def _definitions(names: list[str]) -> list[str]:
     return list(lines.values())
 
 
-def _shader(content: bytes, name: str, source: str) -> str:
-    packed = textwrap.fill(base64.b64encode(zlib.compress(content, 9)).decode(), 100)
-    lines = [f"The SPIR-V that was made from{':' if source else ' no source.'}"]
-    lines += [f"    {line}" for line in source.splitlines() if line.strip()]
-    comment = "\n".join(f"# {line}" for line in lines)
-    unpacking = f'zlib.decompress(base64.b64decode("""\n{packed}\n"""))'
-    return f"{comment}\n{name} = np.frombuffer({unpacking}, np.uint32)"
+def shader_text(content: bytes, name: str, source: str, *, as_words: bool = True) -> str:
+    packed = base64.b64encode(zlib.compress(content, 9)).decode()
+    unpacking = f"zlib.decompress(base64.b64decode(  # SPIR-V{', of the above' * bool(source)}\n"
+    unpacking += textwrap.fill(packed, 100, initial_indent='"""') + '"""))'
+    value = f"np.frombuffer({unpacking}, np.uint32)" if as_words else unpacking
+    return f"{as_comment(source)}{name} = {value}"
+
+
+def as_comment(source: str) -> str:
+    """It stays a source that compiles, so a directive or a comment is never broken."""
+    lines: list[str] = []
+    for line in filter(str.strip, source.splitlines()):
+        margin = " " * (len(line) - len(line.lstrip()) + 4)
+        parts = textwrap.wrap(
+            line, 98, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False
+        )
+        lines += [line] if re.search(r"#|//", line) else parts
+    return "".join(f"# {line}\n" for line in lines)

@@ -67,5 +67,5 @@ def compare_with_seen(trace: Trace, failure: SameAsSeen, names: Mapping[int, str
             lines.append(f"is_as_seen &= {names[step]} == {values.number(seen)};")
         else:
             raise Unscriptable("its check is on a result that C does not have")
-    complaint = "expected what the rule above demands, got the result that was seen"
+    complaint = "expected what the case demands, got the result that was seen"
     return [*lines, f'if (is_as_seen) FAIL("{complaint}");']
