@@ -18,6 +18,7 @@ mp.prec = 200
 CUDA = k.TARGETS["cuda"]
 TARGETS = k.TARGETS | {"opencl": replace(CUDA, language="opencl", specification="opencl")}
 TARGETS["vulkan-preserving"] = replace(TARGETS["vulkan"], keeps_special_values=frozenset({32}))
+TARGETS["vulkan-nearest"] = replace(TARGETS["vulkan"], rounds_to_nearest=frozenset({32}))
 INF, NAN = math.inf, math.nan
 pytestmark = pytest.mark.skipif(not reals.HAS_LONG_DOUBLE, reason="doubles have leeway here")
 
@@ -117,6 +118,28 @@ def test_geometric_functions_allow_the_exact_result_and_little_else(target):
         result = allowed(name, target, *arguments)
         assert ((result.low <= exact) & (exact <= result.high)).all(), name
         assert (result.high - result.low < 1e-4).all(), name
+
+
+@pytest.mark.parametrize("name", ["dot", "cross"])
+def test_a_shader_may_take_a_shared_factor_out_of_a_sum(name):
+    def may_overflow(target, factors):
+        large = np.float32([[3e38, 3e38 if name == "dot" else -3e38, 0]])
+        return np.isinf(allowed(name, target, large, np.float32([factors])).high).any()
+
+    assert may_overflow("vulkan", [0.25, 0.25, 1]) and may_overflow("wgsl", [0.25, 0.25, 1])
+    assert not may_overflow("vulkan", [0.25, 0.375, 1])
+
+
+@pytest.mark.parametrize("target", ["vulkan", "vulkan-nearest"])
+@pytest.mark.parametrize("name", ["dot", "cross"])
+def test_the_factored_sum_is_allowed_and_whole_numbers_stay_exact(name, target):
+    x = np.random.default_rng(0).uniform(-2, 2, (2000, 3)).astype(np.float32)
+    factor = np.float32(0.33605978)
+    sums = x.sum(1) if name == "dot" else np.roll(x, -1, 1) - np.roll(x, -2, 1)
+    result = allowed(name, target, x, np.full_like(x, factor))
+    assert ((result.low <= factor * sums) & (factor * sums <= result.high)).all()
+    whole = allowed(name, target, np.float32([[1, 2, 4]]), np.float32([[3, 3, 3]]))
+    assert (whole.low == whole.high).all()
 
 
 @pytest.mark.parametrize(("name", "count"), [("dot", 5), ("cross", 3)])

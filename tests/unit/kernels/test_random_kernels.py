@@ -1,6 +1,7 @@
 """The generator, the shrinker and their triage, with the interpreter standing in for a device."""
 
 import functools
+import itertools
 import math
 import random
 import runpy
@@ -24,6 +25,7 @@ from gpuconform.kernels.generator.resources import Resources
 from gpuconform.kernels.generator.statements import KernelWriter
 from gpuconform.kernels.interpreter import SubgroupLayout, interpret
 from gpuconform.kernels.printers.python import python_source
+from gpuconform.kernels.shrinker import edits
 from gpuconform.kernels.traits import is_met, traits_of
 from gpuconform.model.exits import CommandError
 from gpuconform.model.records import KnownIssue
@@ -68,6 +70,12 @@ def test_a_batch_is_defined_and_alive_and_its_draft_case_is_the_same_kernel(targ
     (tmp_path / "draft.py").write_text(draft_case(batch, "test_draft"))
     read_back = runpy.run_path(str(tmp_path / "draft.py"))["random_kernel"]
     assert read_back.source(target) == Program().kernel(kernel).source(target)
+
+
+def test_a_kernel_has_no_operation_that_its_language_lacks():
+    """CUDA has halves, but few functions on them."""
+    for kernel in (it for n in range(1, 5) for it in generator.generate(repertoire("cuda"), 1, n)):
+        assert Program().kernel(kernel.launch[0]).why_unprintable("cuda") is None
 
 
 def test_a_seed_gives_the_same_kernels_whatever_came_before():
@@ -150,6 +158,32 @@ def test_a_miscompile_is_shrunk_to_its_cause_and_then_avoided():
     assert triage.triggers == [tuple(sorted(finding.traits))]
 
 
+def test_shrinking_makes_no_vector_that_is_zero_by_default():
+    pair = k.matrix(k.f32, 2, 3)
+    for type in (pair, k.array(pair, 2)):
+        plain = edits.plain_value(tree.Name(tree.Variable("x", type)))
+        made = [it for it in analysis.walk(plain) if isinstance(it, tree.Construct)]
+        assert plain.type == type and all(it.parts for it in made)
+
+
+def test_a_finding_in_two_types_leaves_kernels_that_can_avoid_it():
+    triage = triage_of(None)
+    for trait in ("shift_right:i64", "shift_right:u64"):
+        triage._add(KernelFinding(failure_of(Status.FAIL), 1, traits=frozenset([trait])))
+    assert len(triage.findings) == 1
+    assert len(generator.generate(repertoire("wgsl"), 1, 1, triage.triggers)) == 2
+
+
+def test_shrinking_leaves_no_statement_that_a_draft_case_cannot_have():
+    @Program().kernel
+    def kernel(table: k.Read[k.u32], count: k.Write[k.u32], out: k.Write[k.u32]):
+        out[0] = table[k.atomic_add(count[0], 1)]
+
+    (store,) = kernel.tree.body
+    bare = (tree.Evaluate(store.target), tree.Evaluate(store.value))
+    assert edits.tidied(bare) == (tree.Evaluate(store.value.index),)
+
+
 def test_a_miscompile_that_crashes_only_a_large_kernel_is_still_shrunk():
     class Unsteady(Miscompiler):
         def play(self, sample, fresh=False, hasty=False):
@@ -162,6 +196,83 @@ def test_a_miscompile_that_crashes_only_a_large_kernel_is_still_shrunk():
     (finding,) = triage.findings
     assert "continue" in finding.traits and finding.other_symptoms == ["crash"]
     assert len(python_source(finding.failure.sample.launch[0]).splitlines()) <= 15
+
+
+def crash(offset, words="", number=signal.SIGSEGV, library="libdriver"):
+    stack = f'  native, in thread "main":\n    #0 {library}.so.1+{offset:#x}\n    #1 a.so+0x10'
+    facts = Facts(signal=number, last_words=words, stack=stack, frames=(library, "a"))
+    return Status.CRASH, f"killed by {signal.Signals(number).name}\nlast words: {words}", facts
+
+
+def refusal(words):
+    return Status.FAIL, f"GpuError: {words}", Facts()
+
+
+WRONG_VALUE = Status.FAIL, "1 of 1 values are wrong, first out[0]: expected", Facts()
+
+
+class Defective:
+    """A player whose kernels go wrong in the way of the first of these traits that they have."""
+
+    def __init__(self, **ways):
+        self.ways = ways
+
+    def play(self, sample, fresh=False, hasty=False):
+        for trait in [it for it in self.ways if it in traits_of(sample.whole)][:1]:
+            way = self.ways[trait]
+            status, message, facts = way() if callable(way) else way
+            return KernelFailure((), (), status, message, sample=sample, facts=facts)
+        return None
+
+    def expected(self, sample, output):
+        return None
+
+    def findings(self):
+        kernels = (it for n in range(1, 30) for it in generator.generate(repertoire("wgsl"), 1, n))
+        triage = triage_of(self)
+        triage.sort(self.play(next(k for k in kernels if traits_of(k.whole) >= {*self.ways})), 1)
+        return triage.findings
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (crash(0x40), crash(0x80)),
+        (
+            crash(0x40, "Assertion one", signal.SIGABRT),
+            crash(0x40, "Assertion two", signal.SIGABRT),
+        ),
+        (
+            crash(0, "Fatal: no room", library="python3"),
+            crash(0, "Fatal: bad phi", library="python3"),
+        ),
+        (refusal("too few arguments"), refusal("no such function")),
+        (crash(0x40), WRONG_VALUE),
+        (WRONG_VALUE, crash(0x40)),
+    ],
+    ids=["places", "words", "in-python", "refusals", "crash-first", "crash-second"],
+)
+def test_shrinking_does_not_slide_from_one_defect_to_another(first, second):
+    player = Defective(switch=first, call=second)
+    one, other = player.findings()
+    assert (one.failure.facts, one.failure.message) == (first[2], first[1])
+    assert (other.failure.facts, other.failure.message) == (second[2], second[1])
+    assert "switch" in one.traits and "call" in other.traits and "switch" not in other.traits
+    assert one.smallest and other.smallest and not one.other_symptoms
+
+
+@pytest.mark.parametrize("library", ["libdriver", "<generated code>"])
+def test_a_crash_that_has_another_place_each_time_is_one_finding(library):
+    offsets = itertools.count(0x40)
+    (finding,) = Defective(switch=lambda: crash(next(offsets), library=library)).findings()
+    assert finding.smallest and "switch" in finding.traits
+
+
+def test_a_spoilt_heap_is_followed_to_any_crash_but_an_assertion():
+    heap = crash(0x40, "free(): invalid pointer", signal.SIGABRT)
+    (finding,) = Defective(switch=heap, call=crash(0x80)).findings()
+    assert finding.smallest
+    assert len(Defective(switch=heap, call=crash(0, "Assertion", signal.SIGABRT)).findings()) == 2
 
 
 def test_a_kernel_that_times_out_only_in_haste_is_not_taken_for_the_hang():

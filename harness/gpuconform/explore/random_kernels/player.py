@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import re
 import signal
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gpuconform.explore.player import REFUSED, WRONG_DATA, Failure, Workers
@@ -35,6 +35,12 @@ _BARE_ASSERT = "AssertionError:"
 _HOST_SIGNALS = (signal.SIGSEGV, signal.SIGILL, signal.SIGFPE)
 #: The backends' functions that compile a kernel, before it is launched.
 _COMPILING = re.compile(r" in (?:_build|_compile|_?pipeline)$", re.MULTILINE)
+#: Its complaints, and its functions in a native stack.
+_ALLOCATOR = re.compile(
+    r"\b(?:malloc|realloc|free|munmap_chunk)\(\)|double free|corrupted |stack smashing"
+    r"|#\d+ libc\.\S+ (?:__libc_)?(?:[mc]alloc|realloc|c?free|posix_memalign)$",
+    re.MULTILINE,
+)
 #: In haste a kernel gets these seconds, and this many times what the slowest of its size took.
 _HASTY_SECONDS, _HASTY_FACTOR = 1.5, 2
 #: Until a batch has held. Software drivers take about this long.
@@ -64,11 +70,45 @@ class KernelFailure(Failure):
         return super().has_harmed_device or (self.status is Status.CRASH and not is_hosts)
 
     @property
-    def names_its_cause(self) -> bool:
-        """The compiler's words or the place of a crash do, unless that is in the kernel itself."""
-        is_in_kernel = any(self.sample.whole.name in it for it in self.facts.frames[:1])
-        has_place = bool(self.facts.frames) and not is_in_kernel
-        return self.symptom == REFUSED or has_place or bool(self.facts.last_words)
+    def _is_in_allocator(self) -> bool:
+        return bool(_ALLOCATOR.search(f"{self.facts.last_words}\n{self.facts.stack}"))
+
+    @property
+    def has_own_words(self) -> bool:
+        """It said why it ended, as an assertion or a panic does."""
+        bare = replace(self, message=self.message.partition("\n")[0])
+        return self.likeness != bare.likeness and not self._is_in_allocator
+
+    @property
+    def has_spoilt_memory(self) -> bool:
+        """The allocator or Python itself crashed, long after the stray store that is to blame."""
+        is_in_python = re.match("(?:lib)?python", "".join(self.facts.frames[:1]))
+        is_bystander = self._is_in_allocator or (is_in_python and not self.has_own_words)
+        return self.status is Status.CRASH and bool(is_bystander)
+
+    @property
+    def place(self) -> str:
+        """Of a crash outside the kernel and `<generated code>`. In a stripped driver, an offset."""
+        top = "".join(self.facts.frames[:1])
+        if not top or top.startswith("<") or self.sample.whole.name in top:
+            return ""
+        unnamed = re.search(rf"#\d+ ({re.escape(top)}\S*)$", self.facts.stack, re.MULTILINE)
+        return unnamed[1] if unnamed else top
+
+    @property
+    def cause(self) -> tuple[str, ...]:
+        """The compiler's words and the place of its crash. Empty for what broken code may do."""
+        if self.symptom == REFUSED:
+            return self.likeness
+        is_named = self.status is Status.CRASH and not self.has_spoilt_memory
+        return (
+            (*self.likeness, self.place) if is_named and (self.place or self.has_own_words) else ()
+        )
+
+    @property
+    def way(self) -> tuple[str, ...]:
+        """In which it went wrong."""
+        return self.cause or (self.symptom,)
 
 
 @dataclass

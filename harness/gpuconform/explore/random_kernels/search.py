@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -67,6 +68,7 @@ class KernelSearch(AdapterSearch[KernelPlayer]):
         self._operations = self._batch_size = 0
         #: Spent on batches, and not on findings.
         self._seconds = 0.0
+        self._skips: Counter[str] = Counter()
 
     def _open(self) -> KernelPlayer:
         return KernelPlayer(self._session, self._target)
@@ -116,6 +118,8 @@ class KernelSearch(AdapterSearch[KernelPlayer]):
 
     def _count(self, batch: Batch, number: int, triage: KernelTriage) -> None:
         self._counts.update(batch.counts or {"skipped": self._batch_size})
+        if not batch.counts:
+            self._skips[batch.why_skipped] += 1
         if batch.failure:
             self._counts["went wrong"] += batch.counts["kernels"]
             triage.sort(batch.failure, number)
@@ -130,7 +134,8 @@ class KernelSearch(AdapterSearch[KernelPlayer]):
             f"{plural(len(self._evidence), 'finding')}, "
             f"{self._operations - len(unreached)} of {self._operations} operations held"
         )
-        text += f", {counts['skipped']:,} more kernels skipped" * bool(counts["skipped"])
+        for why, _ in self._skips.most_common(1):
+            text += f", {counts['skipped']:,} more kernels skipped (most often: {why})"
         more = f" and {len(unreached) - _NAMED} more" * (len(unreached) > _NAMED)
         return text + f"; not reached: {', '.join(unreached[:_NAMED])}{more}" * bool(unreached)
 

@@ -8,17 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gpuconform.explore.investigation import ONCE, Finding
-from gpuconform.explore.player import REFUSED
 from gpuconform.explore.random_kernels.player import KernelFailure, KernelPlayer
 from gpuconform.explore.triage import DeviceAtRisk
 from gpuconform.kernels.sample import Sample
 from gpuconform.kernels.shrinker import Shrinker, Wrong
-from gpuconform.kernels.traits import Trigger, is_met, telling, traits_of
+from gpuconform.kernels.traits import EVERYWHERE, Trigger, is_met, telling, traits_of
 from gpuconform.protocol.status import Status
 
 _TRIES_AGAIN = 2
 #: Broken code may hang, crash or give wrong values, by what else is in it. Where this many tries
-#: since the last step went wrong in another way, that way counts as the same failure.
+#: since the last step went wrong in another way, that way counts as the same failure. A compiler's
+#: own crash or refusal is no such way: it is a defect of its own.
 _MOST_MISSES = 3
 #: A case id names no more than these.
 _NAMED_TRAITS = 6
@@ -40,13 +40,13 @@ class KernelFinding(Finding):
     def has_cause_of(self, other: KernelFinding) -> bool:
         """By the compiler's words or the place of its crash, or else by traits, whatever types."""
         own, theirs = self.failure, other.failure
-        if own.likeness != theirs.likeness or own.facts.frames != theirs.facts.frames:
+        if own.way != theirs.way or (own.cause and own.facts.frames != theirs.facts.frames):
             return False
         if self.traits is None or other.traits is None:
-            return self.name == other.name and (own.names_its_cause or self.doubt == ONCE)
+            return self.name == other.name and (bool(own.cause) or self.doubt == ONCE)
         if self.known:  # which must not cover for another defect
             return self.traits == other.traits
-        if own.names_its_cause:
+        if own.cause:
             return True
         return bool(self.traits) and _named(self.traits) <= _named(other.traits)
 
@@ -70,15 +70,21 @@ class _Tries:
         triggers: list[Trigger],
         met: Callable[[KernelFailure], None],
     ) -> None:
-        self._player, self._met = player, met
+        self._player, self._first, self._met = player, failure, met
         had = traits_of(failure.sample.whole)
         self._avoided = [it for it in triggers if not is_met(it, had)]
         self._misses = 0
         #: The ways that count as the same failure.
-        self.symptoms = [failure.symptom]
+        self.ways = [failure.way]
+        #: Its stores go astray, so that the process may crash anywhere.
+        self._strays = failure.has_spoilt_memory
         #: The last of these that was not a hang in haste, and whether there was one but the first.
         self.last, self.is_confirmed = failure, False
         self.is_hasty = False
+
+    def is_same(self, other: KernelFailure) -> bool:
+        is_stray = self._strays and other.status is Status.CRASH and not other.has_own_words
+        return is_stray or other.way in self.ways
 
     def goes_wrong(self, sample: Sample, *, fresh: bool = False) -> Wrong | None:
         traits = traits_of(sample.whole)
@@ -89,11 +95,15 @@ class _Tries:
             return None
         self._met(again)
         self.is_hasty |= again.status is Status.TIMEOUT
-        if again.symptom not in self.symptoms:
-            self._misses += 1
-            if self._misses < _MOST_MISSES or REFUSED in (again.symptom, self.symptoms[0]):
+        if sample is self._first.sample and again.status is self._first.status is Status.CRASH:
+            self._strays |= again.way != self._first.way and not again.has_own_words
+        if not self.is_same(again):
+            if again.cause or (self._first.cause and not self._strays):
                 return None
-            self.symptoms.append(again.symptom)
+            self._misses += 1
+            if self._misses < _MOST_MISSES:
+                return None
+            self.ways.append(again.way)
         self._misses = 0
         if not (was_hasty and again.status is Status.TIMEOUT):
             self.last, self.is_confirmed = again, True
@@ -117,8 +127,8 @@ class KernelTriage:
     _pending: list[KernelFailure] = field(default_factory=list)
 
     def sort(self, failure: KernelFailure, batch: int) -> None:
-        """Account for a failure, and for those of other symptoms that shrinking it brings."""
-        self._pending, seen = [failure], {failure.symptom}
+        """Account for a failure, and for those in other ways that shrinking it brings."""
+        self._pending, seen = [failure], {failure.way}
         try:
             self._spare_device(failure)
             while self._pending and time.monotonic() < self.last_call:
@@ -131,9 +141,9 @@ class KernelTriage:
                 self._add(KernelFinding(self._pending.pop(0), batch))
 
     def _set_aside(self, found: KernelFinding) -> None:
-        """Those that have its traits. Any with another cause comes again, with the batch."""
+        """Those that have its traits, and name no cause of their own."""
         for other in list(self._pending):
-            if found.traits and found.traits <= traits_of(other.sample.whole):
+            if found.traits and not other.cause and found.traits <= traits_of(other.sample.whole):
                 self._pending.remove(other)
                 found.other_symptoms.append(other.symptom)
 
@@ -141,10 +151,12 @@ class KernelTriage:
         if self.spares_device and failure.has_harmed_device:
             raise DeviceAtRisk
 
-    def _investigate(self, failure: KernelFailure, batch: int, seen: set[str]) -> KernelFinding:
+    def _investigate(
+        self, failure: KernelFailure, batch: int, seen: set[tuple[str, ...]]
+    ) -> KernelFinding:
         def met(again: KernelFailure) -> None:
-            if again.symptom not in seen:
-                seen.add(again.symptom)
+            if again.way not in seen:
+                seen.add(again.way)
                 self._pending.append(again)
             self._spare_device(again)
 
@@ -160,7 +172,7 @@ class KernelTriage:
             smallest = shrinker.shrink(min(self.last_call, time.monotonic() + self.patience))
         finally:
             self._pending[0] = tries.last  # which is what a stopped run reports
-            self._pending[1:] = [it for it in self._pending[1:] if it.symptom not in tries.symptoms]
+            self._pending[1:] = [it for it in self._pending[1:] if not tries.is_same(it)]
         traits = frozenset(telling(traits_of(shrinker.best.whole)))
         # Most traits of a kernel that is still large have nothing to do with the cause.
         is_named = smallest or len(traits) <= _NAMED_TRAITS
@@ -171,7 +183,7 @@ class KernelTriage:
                 return KernelFinding(tries.last, batch, confirmed=tries.is_confirmed)
         found = KernelFinding(tries.last, batch, confirmed=True, smallest=smallest)
         found.traits = traits if is_named else None
-        found.other_symptoms = [it for it in tries.symptoms if it != tries.last.symptom]
+        found.other_symptoms = [it[0] for it in tries.ways if it[0] != tries.last.symptom]
         return found
 
     def _add(self, new: KernelFinding) -> None:
@@ -187,7 +199,8 @@ class KernelTriage:
         # A cause that has come in two types or forms would otherwise be shrunk in every one.
         earlier = (same and same.traits) or frozenset()
         wider = (it(new.traits) for it in (_untyped, _named) if it(new.traits) == it(earlier))
-        patterns = next(wider, set(new.traits))
+        # No kernel could avoid `shift_right:*`, since each has such a shift by a literal.
+        patterns = next((it for it in wider if not is_met((*it,), EVERYWHERE)), set(new.traits))
         trigger = tuple(sorted(re.sub(r"(:[a-z]+\d*)x\d+", r"\1x*", it) for it in patterns))
         if trigger not in self.triggers:
             self.triggers.append(trigger)

@@ -225,6 +225,8 @@ class Expressions:
             value = self.value(source, depth)
             if scalar_of(source).kind == "f" and scalar.kind == "u":
                 value = build.apply("abs", value)
+                if not printers.has_spelling(value.overload, self.target.language):
+                    return None
             return build.construct(type, value)
         name = self.chance.choice(self._operators if self.sometimes(0.8) else list(named))
         if name not in named:

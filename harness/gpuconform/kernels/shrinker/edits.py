@@ -8,9 +8,11 @@ from typing import Any
 
 from gpuconform.kernels import analysis, build, sample, tree
 from gpuconform.kernels.tree import Block, Expression, Function, Name, Statement, Variable
-from gpuconform.kernels.types import VOID, Scalar, Vector, scalar_of
+from gpuconform.kernels.types import VOID, Scalar, Type, Vector, parts_of, scalar_of, types_in
 
 COMPOUND = (tree.If, tree.For, tree.While, tree.Switch)
+#: No other value can be a statement of the kernel language, in which a finding's case is written.
+_STANDS_ALONE = (tree.Apply, tree.Call, tree.ShortCircuit)
 
 
 def nodes_of(body: Block) -> list[analysis.Node]:
@@ -70,7 +72,15 @@ def _effects(statement: Any) -> Block:
     value = statement.value
     if isinstance(value, tree.Call) and not value.function.body:
         return ()
-    return (tree.Evaluate(value),) if value and has_effects(value) else ()
+    return _evaluations(value) if value else ()
+
+
+def _evaluations(value: analysis.Node) -> Block:
+    if not has_effects(value):
+        return ()
+    if isinstance(value, _STANDS_ALONE):
+        return (tree.Evaluate(value),)
+    return tuple(it for part in analysis.children(value) for it in _evaluations(part))
 
 
 def _defined(node: analysis.Node) -> Variable | None:
@@ -98,7 +108,10 @@ def tidied(body: Block) -> Block:
                 waiting += sources[variable]
         changes: dict[int, Block] = {}
         for statement in statements:
-            if _defined(statement) not in (None, *live):
+            is_bare = isinstance(statement, tree.Evaluate) and not isinstance(
+                statement.value, _STANDS_ALONE
+            )
+            if is_bare or _defined(statement) not in (None, *live):
                 changes[id(statement)] = _effects(statement)
             elif _is_idle(statement):
                 changes[id(statement)] = ()
@@ -215,10 +228,13 @@ def simpler_values(node: Expression) -> Iterator[Expression]:
 
 
 def plain_value(node: Expression) -> Expression | None:
-    if isinstance(node.type, Scalar | Vector) and node.type != VOID:
-        return build.expression(scalar_of(node.type).kind == "b" or 1, node.type)
-    return (
-        None
-        if node.type == VOID or 0 in (getattr(node.type, "length", 1),)
-        else (tree.Construct(node.type))
-    )
+    is_sized = node.type != VOID and getattr(node.type, "length", 1) != 0
+    return _plain(node.type) if is_sized else None
+
+
+def _plain(type: Type) -> Expression:
+    if isinstance(type, Scalar | Vector):
+        return build.expression(scalar_of(type).kind == "b" or 1, type)
+    # Of a vector that is zero by default, naga may make invalid SPIR-V, which no GPU should get.
+    has_vector = any(isinstance(it, Vector) for it in types_in(type))
+    return tree.Construct(type, tuple(map(_plain, parts_of(type))) if has_vector else ())

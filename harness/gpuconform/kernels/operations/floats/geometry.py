@@ -54,8 +54,34 @@ def _opencl_tolerance(c: Any, formula: Any, function: Any, count: int, x: Any, y
     return c.widened(centre, _by_row(error, exact))
 
 
+def _or_factored(c: Any, total: Any, x: Any, y: Any) -> Any:
+    """A shader's compiler may take a shared factor out of the products along the last axis.
+
+    What is left of them is then added first, and that sum may be rounded, overflow or be flushed.
+    """
+    if not c.target.is_shader:
+        return total
+    np, sizes = c.np, c.np.broadcast_arrays(c.magnitude(x), c.magnitude(y))
+    # Rounded to nearest, an inexact difference is one value too.
+    is_nearest = c.scalar.bits in c.target.rounds_to_nearest
+    unrounded = c.sum(c.f.multiply(x, y)) if is_nearest else total
+    is_exact = unrounded.low == unrounded.high
+    for factor, rest in (sizes, sizes[::-1]):
+        alike = factor[..., :, None] == factor[..., None, :]
+        is_shared = alike.sum(-1) > 1
+        left = np.where(alike, rest[..., None, :], 0).sum(-1)
+        overflows = (is_shared & (left > np.finfo(c.dtype).max)).any(-1)
+        # Where the result is exact, so is that sum, unless it is tiny.
+        rounded = np.where(is_exact[..., None], 0, alike.sum(-1) * c.epsilon * left)
+        flushed = np.where(left * c.epsilon < c.smallest_normal, c.smallest_normal, 0) * (left > 0)
+        error = np.where(is_shared, factor * (rounded + flushed), 0).sum(-1)
+        widened = c.where(error > 0, c.widened(total, error), total)
+        total = c.where(overflows, c.anything(()), widened)
+    return total
+
+
 def sum_of_products(c: Any, x: Any, y: Any) -> Any:
-    return c.sum(c.f.multiply(x, y))
+    return _or_factored(c, c.sum(c.f.multiply(x, y)), x, y)
 
 
 def _dot(c: Any, x: Any, y: Any) -> Any:
@@ -83,7 +109,8 @@ def _cross(c: Any, x: Any, y: Any) -> Any:
         f.multiply(turned(x, 1), turned(y, 2)), f.multiply(turned(x, 2), turned(y, 1))
     )
     if c.specification != "opencl":
-        return result
+        x = x.map(lambda it: it[..., [[1, 2], [2, 0], [0, 1]]])
+        return _or_factored(c, result, x, y.map(lambda it: it[..., [[2, 1], [0, 2], [1, 0]]]))
     result = _opencl_tolerance(c, result, c.np.cross, 3, turned(x, 0), turned(y, 0))
     spare = x.low.shape[-1] - 3
     return c.either_zero(result.map(lambda it: c.np.pad(it, ((0, 0), (0, spare)))))

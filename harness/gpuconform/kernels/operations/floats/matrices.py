@@ -66,7 +66,7 @@ def _product(c: Any, x: Any, y: Any) -> Any:
     rows = x.map(lambda it: it.swapaxes(-1, -2))
     if isinstance(right, Matrix):
         rows = rows.map(lambda it: it[:, None])
-    return c.sum(c.f.multiply(rows, y.map(lambda it: it[..., None, :])))
+    return sum_of_products(c, rows, y.map(lambda it: it[..., None, :]))
 
 
 # OpenCL C, CUDA and HIP have no matrices. There they are structures of columns.
