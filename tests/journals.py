@@ -63,6 +63,7 @@ def awkward_everywhere():
     issue = KnownIssue(
         status=Status.FAIL,
         versions={text: text},
+        values=[text],
         **dict.fromkeys(("id", "rule", "why", "upstream", "repro", "signature", "origin"), text),
     )
     fields = {

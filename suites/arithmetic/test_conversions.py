@@ -41,6 +41,32 @@ def test_other_types_and_widths(gpu, form, check):
     check()
 
 
+def beside_a_tie(gpu, overload):
+    ties = np.array([0.5, 1.5, 2.5], f"f{overload.arguments[0].bits // 8}")
+    values = np.concatenate([np.nextafter(ties, 0 * ties), np.nextafter(ties, 2 * ties)])
+    return operation_launch(gpu, overload, [values], constant=True)
+
+
+def nearest_integers(gpu):
+    chosen = [
+        it
+        for it in operations.available(gpu, k.overloads(family="conversion"))
+        if it.name.endswith("_nearest")
+        and it.arguments[0] in (k.f32, k.f64)
+        and it.result in (k.i32, k.u32, k.i64, k.u64)
+    ]
+    if not chosen:
+        pytest.skip("its language has no conversion that rounds to the nearest integer")
+    return batched(gpu, {str(it): partial(beside_a_tie, gpu, it) for it in chosen})
+
+
+@rule("portable.convert.values")
+@sweep(check=nearest_integers)
+def test_a_constant_beside_a_tie(check):
+    """A compiler that rounds by adding a half loses the bit that decides."""
+    check()
+
+
 def every_word():
     """Each half of the word takes every value."""
     low = np.arange(1 << 16, dtype=np.uint32)

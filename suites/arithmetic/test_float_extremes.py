@@ -83,3 +83,37 @@ def infinite_directions(gpu):
 def test_normalize_with_an_infinity(check):
     """Each infinite component counts as 1 with its sign, and the others as 0."""
     check()
+
+
+def nans_beside_zeros(gpu):
+    found = [it for scalar in (k.f32, k.f64) for it in overloads_on(gpu, scalar)]
+    rows = [[0, 0, np.nan], [np.nan, 0, 0]], np.zeros((2, 3))
+    launches = {
+        str(it): partial(operation_launch, gpu, it, rows[: len(it.arguments)])
+        for it in found
+        if it.name in ("length", "distance") and size_of(it) == 3
+    }
+    return batched(gpu, launches)
+
+
+@only_on("opencl")
+@rule("opencl.float.accuracy")
+@sweep(check=nans_beside_zeros)
+def test_the_length_of_a_nan_beside_zeros(check):
+    """It is NaN, though a routine that scales by the largest component may take it for zero."""
+    check()
+
+
+def exponentials(gpu):
+    chosen = [it for it in overloads_on(gpu, k.f32) if is_scalar(it)]
+    chosen = [it for it in chosen if it.name.removeprefix("half_").startswith("exp")]
+    launch_of = partial(operation_launch, gpu, arguments=[[np.nan]], constant=True)
+    return batched(gpu, {str(it): partial(launch_of, it) for it in chosen}, 1)
+
+
+@only_on("opencl")
+@rule("opencl.float.edge-cases")
+@sweep(check=exponentials)
+def test_the_exponential_of_a_constant_nan(check):
+    """A library may convert it to an integer, which its optimiser takes for undefined."""
+    check()

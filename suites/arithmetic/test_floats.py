@@ -19,7 +19,7 @@ from support.floats import (
     overloads_on,
     size_of,
 )
-from support.operations import FORMS, available, is_scalar, shapes
+from support.operations import FORMS, available, is_rusticl, is_scalar, shapes
 
 
 def rank(*keys):
@@ -134,7 +134,8 @@ def test_with_one_literal(scalar, check):
 def in_other_shapes(gpu, scalar, form):
     tried, parts = usual(gpu, scalar, form), 2 if gpu.api == "opencl" else 32
     found = [it for alike in shapes(gpu, overloads_on(gpu, scalar)) for it in alike]
-    return checks(gpu, [it for it in found if it not in tried], form, parts=parts)
+    others = [it for it in found if it not in tried]
+    return checks(gpu, others, form, parts=parts, size=1 if is_rusticl(gpu) else 128)
 
 
 @thorough

@@ -159,3 +159,60 @@ def widening_launch(scalar):
 def test_a_narrow_result_wraps_before_it_is_used(check):
     """A translator to C must undo the promotion to int, which a store alone would hide."""
     check()
+
+
+def lowest_launch(operation, scalar):
+    def widened(a: k.Read[scalar], out: k.Write[k.u32]):
+        out[k.global_id.x] = k.to_u32(operation(a[k.global_id.x]))
+
+    return Launch(Program().kernel(widened), [[scalar.lowest, -1, scalar.highest], 3], 3)
+
+
+def lowest_beside_an_atomic():
+    """The other statement changes how one compiler selects the instructions of the first."""
+
+    def widened(a: k.Read[k.i16], b: k.Read[k.i64], out: k.Write[k.u32], sums: k.Write[k.i64]):
+        i = k.global_id.x
+        out[i] = k.to_u32(k.abs(a[i]))
+        sums[i] = b[i]
+        k.atomic_add(sums[i], b[i + 1] % b[i + 2])
+
+    return Launch(Program().kernel(widened), [[k.i16.lowest], [5, 17, 7], 1, 1])
+
+
+def lowest_launches(gpu):
+    launches = {
+        f"{name}({scalar})": partial(lowest_launch, getattr(k, name), scalar)
+        for name in ("negate", "abs")
+        for scalar in (k.i8, k.i16)
+    }
+    return batched(gpu, {**launches, "beside-an-atomic": lowest_beside_an_atomic}, 1)
+
+
+@rule("portable.int.operations")
+@sweep(check=lowest_launches)
+def test_the_lowest_narrow_value_is_its_own_negative(check):
+    """A device that computes it in 32 bits must wrap it before it is widened."""
+    check()
+
+
+def doubling_launch(narrow):
+    wide = k.vector(k.i64, 4) if k.shape_of(narrow) else k.i64
+
+    def doubled(a: k.Read[narrow], out: k.Write[wide]):
+        out[k.global_id.x] = k.to_i64(a[k.global_id.x]) << narrow(1)
+
+    count = 1 if k.shape_of(narrow) else 4
+    return Launch(Program().kernel(doubled), [[0xF0000001, 1 << 31, 0, 25], count], count)
+
+
+def doublings(gpu):
+    types = k.u32, k.vector(k.u32, 4)
+    return batched(gpu, {str(it): partial(doubling_launch, it) for it in types}, 1)
+
+
+@rule("portable.int.operations")
+@sweep(check=doublings)
+def test_a_widened_unsigned_value_is_doubled(check):
+    """A compiler that makes one widening product of both steps must keep it unsigned."""
+    check()

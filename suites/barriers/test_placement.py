@@ -263,3 +263,23 @@ def test_a_mask_is_kept_across_a_barrier(gpu, length):
 
     bits = [[seed >> n & 1 for n in range(length)] for seed in map(int, SEEDS[:21])]
     check_kernel(gpu, kept_mask, bits, 21, group_size=21)
+
+
+@only_on("opencl")
+@rule("portable.barrier.placement")
+def test_a_divergent_branch_after_a_barrier_in_a_case(gpu):
+    """All take the case and its barrier, and then each takes its own way."""
+
+    @Program().kernel
+    def in_a_case(out: k.Write[k.u32], given: k.Read[k.vector(k.u32, 4)]):
+        own = given[k.global_id.x]
+        match own.x:
+            case 0 | 2:
+                k.full_barrier()
+                if own.y == 0:
+                    turn = k.u32(0)
+                    while turn < given[k.global_id.x].z:
+                        turn = given[k.global_id.x].w
+                        out[k.global_id.x] = k.u32(1)
+
+    check_kernel(gpu, in_a_case, 2, [[0, 0, 2, 2], [0, 1, 2, 2]], group_size=2)

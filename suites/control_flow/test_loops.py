@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from gpuconform import batched, rule, sweep, thorough
+from gpuconform import Program, batched, check_kernel, rule, sweep, thorough
 from gpuconform import kernels as k
 from support.flow.launches import FLOWS, Functions, launch_of
 
@@ -228,3 +228,29 @@ def test_loops(shape):
 def test_uniform_loops(shape):
     """So it is where the whole group takes one path."""
     shape()
+
+
+@rule("portable.int.operations")
+def test_remainders_of_longs_in_a_loop(gpu):
+    """A device with no such instruction calls a routine for each, and must keep each result."""
+    longs = k.vector(k.i64, 4)
+
+    @Program().kernel
+    def remainders(
+        out: k.Write[longs],
+        first: k.Read[longs],
+        end: k.Read[k.u32],
+        step: k.Read[k.u32],
+        a: k.Read[longs],
+        b: k.Read[longs],
+    ):
+        found = first[k.global_id.x].xyz
+        turn = k.u32(0)
+        while turn < end[k.global_id.x]:
+            turn = step[k.global_id.x]
+            found = a[k.global_id.x].xyz % b[k.global_id.x].xyz - k.vector(k.i64, 3)(1)
+        out[k.global_id.x] = longs(found, 0)
+
+    top = k.i64.highest
+    operands = [1, 1, top, 0], [9223347823076849131, top, top, 0]
+    check_kernel(gpu, remainders, 1, [1, 1, -1, 0], [1], [1], *operands)

@@ -9,7 +9,7 @@ import pytest
 
 from gpuconform import batched, edge_values, operation_launch, rule
 from gpuconform import kernels as k
-from support.operations import FORMS
+from support.operations import FORMS, is_rusticl
 
 EACH_TYPE = pytest.mark.parametrize("scalar", k.FLOATS, ids=str)
 IS_ACCURATE = rule(
@@ -25,6 +25,7 @@ NEEDS = {k.f16: ["float16"], k.f32: [], k.f64: ["float64"]}
 QUICK = {"add", "subtract", "multiply", "divide", "negate", "abs", "min", "max", "clamp", "select"}
 QUICK |= {"floor", "round", "less", "equal", "is_nan", "sign_bit", "sqrt", "multiply_scalar"}
 ROUNDINGS = {"round", "round_away", "round_either", "nearby_int", "floor", "ceil", "trunc"}
+_TRIGONOMETRIC = {"sin", "cos", "tan", "sincos_sin", "sincos_cos"}
 #: Exponents and degrees, around those at which each width overflows or vanishes.
 WHOLE = [0, 1, -1, 2, -2, 3, -3, 7, 15, 16, -14, -24, 127, 128, -126, -149, 300, 1024, -1074]
 WHOLE += [2**31 - 1, -(2**31)]
@@ -210,6 +211,8 @@ def launch(gpu, form, depth, overload):
     if form == "constant":
         counts = (5, 3) if size == 1 else (3, 1) if size <= 4 else (2, 0)
         counts = (2, 1) if is_slow(gpu, overload) else counts
+        if is_rusticl(gpu) and size == 16 and overload.name in _TRIGONOMETRIC:
+            counts = (0, 1)  # three rows can outlast the timeout
         arguments = few_arguments(overload, *(depth * count for count in counts))
     else:
         arguments = many_arguments(overload, depth * (256 if size == 1 else 36))
@@ -219,7 +222,7 @@ def launch(gpu, form, depth, overload):
     return operation_launch(gpu, overload, _suited(overload, arguments), **FORMS[form])
 
 
-def checks(gpu, overloads, form, depth=1, parts=32):
+def checks(gpu, overloads, form, depth=1, parts=32, size=128):
     launches = {str(it): partial(launch, gpu, form, depth, it) for it in overloads}
     # Slang refuses the one on the CPU and dies of the other, and would take the batch with them.
     apart = [
@@ -229,4 +232,4 @@ def checks(gpu, overloads, form, depth=1, parts=32):
         and ((it.name == "negate" and has_matrix(it)) or (it.name, form) == ("select", "constant"))
     ]
     alone = {name: launches.pop(name) for name in apart}
-    return batched(gpu, launches, size=128, parts=parts) | batched(gpu, alone, size=1)
+    return batched(gpu, launches, size=size, parts=parts) | batched(gpu, alone, size=1)

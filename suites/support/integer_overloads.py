@@ -37,15 +37,16 @@ def _is_slang_on_cpu(gpu):
 
 
 def _spoils_a_batch(gpu, overload):
-    """Slang's C++ lacks these functions, and finding each in a batch takes many runs of g++."""
+    """Slang's C++ and CUDA lack these functions, and finding each in a batch takes many builds."""
     scalar = k.scalar_of(overload.generic)
     is_narrow = overload.name in ("min", "max", "clamp", "abs") and scalar.bits < 32
-    return _is_slang_on_cpu(gpu) and (is_narrow or overload.name in ("sign", "multiply_add"))
+    is_missing = is_narrow or overload.name in ("sign", "multiply_add")
+    return is_missing and gpu.adapter.backend in ("slang-cpu", "slang-cuda")
 
 
 def merged(gpu, launches):
     """As `batched`, with fewer programs, and kernels of a size that suits the compiler."""
-    parts = 256 if _is_slang_on_cpu(gpu) else 12 if "/rusticl" in gpu.adapter.id else 32
+    parts = 256 if _is_slang_on_cpu(gpu) else 12 if operations.is_rusticl(gpu) else 32
     return batched(gpu, launches, 256, parts=parts)
 
 
@@ -134,10 +135,17 @@ def _count(overload, form):
     return max(least, 12 // width) if form == "constant" else max(64, _NUMBERS // width)
 
 
+def _is_invalid_from_slang(overload, is_constant):
+    """Whether the validation layer refuses the SPIR-V that Slang makes of it."""
+    call = overload.name, k.scalar_of(overload.arguments[0])
+    is_folded_half = is_constant and call == ("as_f16", k.i16)
+    return overload.name == "multiply_add" or call == ("to_bool", k.f64) or is_folded_half
+
+
 def _launch(gpu, overload, **options):
-    is_of_double = k.scalar_of(overload.generic) == k.f64
-    if gpu.adapter.backend == "slang-vulkan" and overload.name == "to_bool" and is_of_double:
-        gpu.require_hazardous()  # Slang makes invalid SPIR-V of it
+    is_slang = gpu.adapter.backend == "slang-vulkan"
+    if is_slang and _is_invalid_from_slang(overload, options.get("constant", False)):
+        gpu.require_hazardous()
     return operation_launch(gpu, overload, **options)
 
 

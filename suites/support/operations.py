@@ -62,3 +62,8 @@ def checks(gpu, overloads, form, **options):
     """An axis for `sweep`, with a subcase for each overload."""
     launch = partial(operation_launch, gpu, **FORMS[form] | options)
     return batched(gpu, {str(it): partial(launch, it) for it in overloads})
+
+
+def is_rusticl(gpu):
+    """Its time to compile grows far faster than the number of library calls in a program."""
+    return "/rusticl" in gpu.adapter.id

@@ -57,6 +57,25 @@ def test_its_device_runs_under_the_installed_validation_layer(tmp_path, home):
     assert (run.returncode, run.statuses()) == (0, {"test_it": "pass"})
 
 
+AS_ON_A_GPU = """
+import pytest
+
+@pytest.fixture(autouse=True)
+def skips_what_is_hazardous(gpu, monkeypatch):
+    monkeypatch.setattr(gpu, "why_not_hazardous", "it needs --hazardous")
+"""
+
+
+@pytest.mark.slow
+def test_a_real_gpu_gets_no_invalid_spir_v_from_slang(tmp_path, home):
+    assert helpers.gpuconform("drivers", "install", "validation", env=home).returncode == 0
+    env = home | {"PYTHONPATH": helpers.write_files(tmp_path, {"as_on_a_gpu.py": AS_ON_A_GPU})}
+    suites = "--suite=arithmetic", "--suite=control_flow"
+    words = "--adapter", SLANG_VULKAN, *suites, "--validate", "--", "-p", "as_on_a_gpu"
+    run = helpers.run(tmp_path / "out", *words, env=env, timeout=1800)
+    assert run.returncode == 0, run.text
+
+
 @pytest.mark.parametrize("pattern", [SLANG_VULKAN, "slang-cpu"])
 def test_portable_cases_pass_and_what_slangpy_lacks_is_a_skip(tmp_path, home, pattern):
     cases = [

@@ -20,7 +20,7 @@ from gpuconform.protocol.status import Status
 _BUILTIN_ORIGIN = "gpuconform/drivers/"
 _TABLES = ("known", "recognise", "install")
 _KEYS = tuple(key for key in KnownIssue.__struct_fields__ if key != "origin")
-_LISTS = ("cases", "adapters", "envs", "subcases", "also", "statements", "frames", "avoid")
+_LISTS = tuple(it.name for it in msgspec.structs.fields(KnownIssue) if it.type == list[str])
 _STATUSES = [status.value for status in Status if status.went_wrong]
 _SEVERITIES = [severity.value for severity in Severity]
 _SEEN_FORM = '; write it as seen."opencl/pocl/cpu" = { driver = "7.1" }'
@@ -122,6 +122,8 @@ def _read_entry(file: TomlFile, line: int, entry: dict[str, Any], origin: str) -
         cause, _, place = str(error).partition(" - at `$.")
         key = re.split(r"\W", place)[0]
         raise refuse(key, f"{key!r}: {cause}{_SEEN_FORM if key == 'seen' else ''}") from None
+    if "values" in fields and not all(it.strip("* ") for it in issue.values or [""]):
+        raise refuse("values", "'values' or one of them is empty; leave it out to mean any value")
     issue.versions = _lower_keys(issue.versions)
     issue.seen = _lower_keys({name: _lower_keys(layers) for name, layers in issue.seen.items()})
     if issue.predicted and issue.seen:

@@ -49,6 +49,8 @@ class KnownIssue(Struct, kw_only=True, omit_defaults=True):
     signature: str = ""
     #: More pieces that must be there, as the signature must.
     also: list[str] = []
+    #: Pieces of which one must be in the message. Numbers match whole, and `*` is more digits.
+    values: list[str] = []
     #: The statements that must be the ones to go wrong, where the result says which did.
     statements: list[str] = []
     #: Each must be a piece of one of the top native frames, where the result has those.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable, Sequence
 
 from gpuconform.catalog.known import version_satisfies
@@ -63,6 +64,7 @@ def explains(issue: KnownIssue, part: Subcase) -> bool:
         and (not frames or all(_shows(piece, frames) for piece in issue.frames))
         and (not issue.subcases or names_subcase(issue, part.id or OUTSIDE_SUBCASES))
         and all(_shows(piece, part.message) or _shows(piece, part.output) for piece in pieces)
+        and (not issue.values or any(_has_value(it, part.message) for it in issue.values))
         and (not statements or _same(issue.statements, statements[: len(issue.statements)]))
     )
 
@@ -73,6 +75,22 @@ def _shows(signature: str, text: str) -> bool:
         return True
     public = _as_published(signature)
     return public is not None and public in own_redactor().text(text)
+
+
+def _has_value(piece: str, message: str) -> bool:
+    """As `_shows`."""
+    if _as_values(piece).search(message):
+        return True
+    public = _as_published(piece)
+    return public is not None and bool(_as_values(public).search(own_redactor().text(message)))
+
+
+@functools.cache
+def _as_values(piece: str) -> re.Pattern[str]:
+    """So that "got 0" is not found in "got 0.5", nor "1 of 12" in "11 of 12"."""
+    start = r"(?<![\w.-])" if piece[:1].isalnum() else ""
+    end = r"(?!\w|\.\d)" if piece[-1:].isalnum() or piece.endswith("*") else ""
+    return re.compile(start + r"\d*+".join(map(re.escape, piece.split("*"))) + end)
 
 
 def _same(ones: Sequence[str], others: Sequence[str]) -> bool:

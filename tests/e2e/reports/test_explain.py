@@ -20,9 +20,10 @@ def test_a_defect_its_rule_and_its_case_lead_to_each_other():
 
 def test_a_users_known_issue_is_described(tmp_path):
     entry = 'id = "mine"\ncases = ["t.py::a"]\nstatus = "fail"\nversions = { driver = "<7" }\n'
-    (tmp_path / "known.toml").write_text(f"[[known]]\n{entry}")
+    (tmp_path / "known.toml").write_text(f"[[known]]\n{entry}values = ['got 1', 'got 2', 'got 3']")
     status, text = explain("mine", "--expect", str(tmp_path / "known.toml"))
     assert status == 0 and "owner unknown" in text and "fixed by driver 7" in text
+    assert 'fail with "got 1", the first of 3 values' in text
 
 
 def test_a_mistyped_id_gets_the_nearest():

@@ -129,6 +129,7 @@ def test_a_driver_page_has_what_its_maintainer_needs(site_of, tmp_path, monkeypa
     (tmp_path / "short.py").write_text("import sys  # the reproducer")
     monkeypatch.setattr(evidence, "data_folder", lambda _: tmp_path)
     monkeypatch.setattr(ISSUE, "repro", "short.py")
+    monkeypatch.setattr(ISSUE, "values", ["expected 0, got 77"])
     rule = next(rule for rule in all_rules().values() if rule.strength == "must")
     adapter = Adapter(
         id=POCL, driver_version="3.1", limits={"most": 2**64 - 1}, features=["fp64"], notes=["slow"]
@@ -141,7 +142,8 @@ def test_a_driver_page_has_what_its_maintainer_needs(site_of, tmp_path, monkeypa
     assert all(f"1 {standing}" in text for standing in ("broken, known", "unsettled", "held"))
     assert site.page.locator("a[href='https://github.com/example/driver/issues/12']").count() == 1
     assert site.page.locator("main img").evaluate("image => image.decode().then(() => image.width)")
-    assert "import sys  # the reproducer" in site.go("defect", id=ISSUE.id)
+    text = site.go("defect", id=ISSUE.id)
+    assert "import sys  # the reproducer" in text and "expected 0, got 77" in text
     assert " ".join(rule.text.split()) in site.go("rule", id=rule.id)
     assert site.rows() == ["test_held"]
 

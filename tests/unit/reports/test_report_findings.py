@@ -13,7 +13,7 @@ from gpuconform.report.matrix import Matrix
 from gpuconform.report.site.badge import badge
 from gpuconform.report.terminal.first_run import first_run_advice
 from gpuconform.report.terminal.summary import summary
-from gpuconform.repro.known import what_is_known
+from gpuconform.repro.known import broken_rules, what_is_known
 from gpuconform.results.run import load_run
 from gpuconform.results.verdicts import Judge
 from journals import H100, LAVAPIPE, POCL, absent_defects, issue, owned_defects, result, write_run
@@ -264,3 +264,12 @@ def test_a_bug_report_says_what_is_known_and_fixed(catalogue, version, said):
     [sentence] = what_is_known(failure, Subcase("", message="got 0"), adapter)
     assert "short (wrong data, of pocl)" in sentence and said in sentence
     assert what_is_known(failure, Subcase("", message="got 5"), adapter) == []
+
+
+def test_a_script_cites_the_rule_of_the_issue_that_matches_though_the_run_had_none(catalogue):
+    for number in (0, 5):
+        scope = {"cases": [CASE], "adapters": ["opencl/pocl"], "rule": f"rule.{number}"}
+        catalogue.append(issue(f"a{number}", "pocl", "crash", signature=f"got {number}", **scope))
+    failure, adapter = result(CASE, "fail"), Adapter(id=POCL)
+    assert broken_rules(failure, Subcase("", message="got 5"), adapter) == ["rule.5"]
+    assert broken_rules(failure, Subcase("", message="got 7"), adapter) == []

@@ -103,6 +103,18 @@ def test_an_entry_covers_its_own_failure_and_no_other(run_of, file):
     assert verdicts(run_of({POCL: {"t.py::a[x]": wrong}}, env="macos"), file) == ["new"]
 
 
+@pytest.mark.parametrize(
+    "message", ["1 of 2 values differ, first at 1: expected 8, got {}; k", "the total is {}"]
+)
+def test_an_entry_beside_one_with_values_covers_no_further_value(run_of, file, message):
+    def run(value):
+        return run_of({POCL: {"t.py::a": failure(message.format(value))}})
+
+    file.write_text('[[known]]\ncases = ["t.py::a"]\nstatus = "fail"\nvalues = ["-8"]\n')
+    assert len(update(run(-80), file)) == 2
+    assert [verdicts(run(it), file) for it in (-8, -80, -800)] == [["known"], ["known"], ["new"]]
+
+
 def test_a_sweep_gets_an_entry_for_each_kind_of_failure(run_of, file):
     parts = [{"id": f"n={n}", "message": f"lane {n} holds a stale value"} for n in (1, 2)]
     parts.append({"id": "n=3", "status": "crash", "message": "killed by SIGSEGV"})

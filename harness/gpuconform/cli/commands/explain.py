@@ -97,6 +97,9 @@ def _scope(issue: KnownIssue) -> str:
 
 def _symptom(issue: KnownIssue) -> str:
     words = f' with "{issue.signature}"' if issue.signature else ""
+    if values := issue.values:
+        words += f' {"and" if words else "with"} "{values[0]}"'
+        words += f", the first of {len(values)} values" * (len(values) > 1)
     return f"{issue.status}{words}{', at times' * issue.intermittent}"
 
 

@@ -62,7 +62,10 @@ def plan_update(run: Run, path: Path, lists: MesaLists | None = None) -> Update:
                 update.left.append(result)
             elif judged.verdict is Verdict.NEW:
                 parts = _not_known_elsewhere(judge.unexplained(result), result, path)
-                entries = list(_entries(result, parts, scope))
+                entries = [
+                    _held_to_values(issue, parts, judge.issues_for(result.case))
+                    for issue in _entries(result, parts, scope)
+                ]
                 if result.victims and result.status is not Status.POISON:
                     # Once its own failure is known, what it does to others is what is left.
                     poison = replace(result, status=Status.POISON, subcases=[])
@@ -199,6 +202,17 @@ def _entries(result: Result, parts: Sequence[Subcase], scope: KnownIssue) -> Ite
             yield entry(status, group, result.subcases_left)
         else:
             yield entry(status, group)
+
+
+def _held_to_values(new: KnownIssue, parts: list[Subcase], others: list[KnownIssue]) -> KnownIssue:
+    """Beside an entry that only its `values` kept from matching, any value would make that void."""
+    own = [part for part in parts if explains(new, part)]
+    opened = [replace(issue, values=[]) for issue in others if issue.values]
+    if not any(explains(issue, part) for issue in opened for part in own):
+        return new
+    found = (re.search(r"\bgot [\w.+-]*\w", part.message) for part in own)
+    held = replace(new, values=[*dict.fromkeys(it[0] if it else new.signature for it in found)])
+    return held if new.signature and all(explains(held, part) for part in own) else new
 
 
 def _are_one_failure(attempts: list[Subcase]) -> bool:

@@ -197,7 +197,11 @@ function defectView({ id }) {
       valuesOf(defect.issues, field).map((text) => h("code", text)),
       ", ",
     );
-  const more = [["Signature", code("signature")]];
+  const values = distinct(defect.issues.flatMap((issue) => issue.values));
+  const more = [
+    ["Signature", code("signature")],
+    ["Wrong values", values.map((text) => h("div", h("code", text)))],
+  ];
   const row = (column) =>
     cells(driverLink(column), column.driver_version, defectCases(defect, column));
   return [
