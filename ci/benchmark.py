@@ -22,7 +22,7 @@ from pathlib import Path
 
 from benchmark_load import OURS, PEERS, Load, Pin, timed
 from benchmark_program import ProgramLoad
-from benchmark_suites import Suite, Suites
+from benchmark_suites import LIBRARIES, Suite, Suites
 
 import gpuconform
 from gpuconform.backends.registry import all_backends
@@ -79,24 +79,24 @@ class Benchmark:
         return self.heavy(asks=True)
 
     def torch(self) -> Iterator[Row]:
-        return self._with_aborts("PyTorch", self._on_cuda("torch"), "3x")
+        return self._with_aborts("PyTorch", self._on_cuda("PyTorch"), "3x")
 
     def torch_asking(self) -> Iterator[Row]:
-        return self._with_aborts("PyTorch", self._on_cuda("torch"), "", asks=True)
+        return self._with_aborts("PyTorch", self._on_cuda("PyTorch"), "", asks=True)
 
     def jax(self) -> Iterator[Row]:
-        return self._with_aborts("JAX", self._on_cuda("jax"), "")
+        return self._with_aborts("JAX", self._on_cuda("JAX"), "")
 
     def cupy(self) -> Iterator[Row]:
-        return self._with_aborts("CuPy", self._on_cuda("cupy"), "")
+        return self._with_aborts("CuPy", self._on_cuda("CuPy"), "")
 
     def torch_clean(self) -> Iterator[Row]:
-        if suites := self._on_cuda("torch"):
+        if suites := self._on_cuda("PyTorch"):
             suite = suites.adding("PyTorch", 300)
             yield self._race("PyTorch, no aborts", suite, "plain pytest", "1.0x")
 
     def torch_poison(self) -> Iterator[Row]:
-        if suites := self._on_cuda("torch"):
+        if suites := self._on_cuda("PyTorch"):
             yield self._race("PyTorch, a poisoner", suites.poisoned(), "plain pytest", "25 s")
 
     def kernels(self) -> Iterator[Row]:
@@ -207,7 +207,7 @@ class Benchmark:
         yield many, few, short, long, outcome, "11x, and a supervisor under 200 MB"
 
     def gpu_workers(self) -> Iterator[Row]:
-        return self.gpu("--workers=4")
+        return self.gpu("--workers=2")
 
     def gpu(self, *flags: str) -> Iterator[Row]:
         real = [f for f in self._findings if f.target and not f.record.is_cpu]
@@ -280,11 +280,14 @@ class Benchmark:
             print(f"No adapter matches {pattern}, so a row is left out.", file=sys.stderr)
         return self._suites[pattern]
 
-    def _on_cuda(self, module: str) -> Suites | None:
-        if not find_spec(module):
-            print(f"{module} is not installed, so a row is left out.", file=sys.stderr)
+    def _on_cuda(self, library: str) -> Suites | None:
+        if not find_spec(LIBRARIES[library][0].removeprefix("import ")):
+            print(f"{library} is not installed, so a row is left out.", file=sys.stderr)
             return None
-        return self._on("cuda")
+        if suites := self._on("cuda"):
+            # Or the first contender would spend seconds reading the library from the disk.
+            suites.adding(library, 1).seconds("plain pytest")
+        return suites
 
     def _with_aborts(
         self, library: str, suites: Suites | None, target: str, *, asks: bool = False

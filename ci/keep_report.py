@@ -25,7 +25,7 @@ REPORTS = Path(__file__).resolve().parent.parent / "reports"
 SUMMARY = REPORTS / "summary.md"
 
 #: The folders of a path, on the machine that ran it or that built a driver. The system's own stay.
-_FOLDERS = re.compile(r"(?<![\w.:/>*)\]])(?!/usr/|/etc/)~?(?:/[\w.+@-]+)+/?")
+_FOLDERS = re.compile(r"(?<![\w./>*)\]])(?!/usr/|/etc/)~?(?:/[\w.+@-]+)+/?")
 
 
 def _last_part(path: re.Match[str]) -> str:
