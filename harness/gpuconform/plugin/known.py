@@ -16,7 +16,7 @@ from gpuconform.protocol.status import Status, Verdict
 from gpuconform.report.text import reason
 from gpuconform.results.verdicts import Judge
 from gpuconform.testing.context import SweepFailed, current
-from gpuconform.worker.pytest.case_ids import CaseIds
+from gpuconform.worker.pytest.collection.case_ids import CaseIds
 from gpuconform.worker.pytest.outcomes import facts_of, failure_message
 
 

@@ -6,10 +6,10 @@ import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from gpuconform.runner.case_choice import choose_cases, unmatched_selectors
 from gpuconform.runner.events import Collection
 from gpuconform.runner.executors.base import Executor
 from gpuconform.runner.executors.kinds import suite_for
+from gpuconform.runner.per_adapter.case_choice import choose_cases, unmatched_selectors
 from gpuconform.runner.selection import select_adapters
 from gpuconform.runner.session import Session
 from gpuconform.runner.settings import Settings

@@ -9,15 +9,15 @@ from collections.abc import Callable, Sequence
 from gpuconform.backends.registry import all_backends, backends_for
 from gpuconform.model.records import Column, KnownIssue
 from gpuconform.results.verdicts import Judge
-from gpuconform.runner.adapter_run import AdapterRun
-from gpuconform.runner.case_choice import unmatched_selectors
-from gpuconform.runner.device_lock import DeviceLock
 from gpuconform.runner.discovery.builds import unused_builds
 from gpuconform.runner.discovery.naming import Finding
 from gpuconform.runner.events import Stopped
 from gpuconform.runner.executors.base import Suite
 from gpuconform.runner.log import AdapterLog, RunLog
-from gpuconform.runner.other_apis import apis_of, record_cases_left_by_all
+from gpuconform.runner.per_adapter.adapter_run import AdapterRun
+from gpuconform.runner.per_adapter.case_choice import unmatched_selectors
+from gpuconform.runner.per_adapter.device_lock import DeviceLock
+from gpuconform.runner.per_adapter.other_apis import apis_of, record_cases_left_by_all
 from gpuconform.runner.process.workspace import Workspace
 from gpuconform.runner.resume.changes import check_same_adapters, check_same_suite
 from gpuconform.runner.resume.progress import Progressed, read_progress

@@ -13,7 +13,7 @@ FILES = ("buffer_allocation/test_webgpu_create.py", "buffer_allocation/test_webg
 AS_ON_A_GPU = """
 import sys
 from gpuconform.cli.main import main
-from gpuconform.runner import split
+from gpuconform.runner.per_adapter import split
 
 split.is_worth_it = lambda *_: True
 sys.exit(main(sys.argv[1:]))

@@ -11,18 +11,18 @@ import pytest
 import helpers
 from gpuconform.model.records import Adapter
 from gpuconform.protocol.job import Order
-from gpuconform.runner.device_lock import DeviceLock
 from gpuconform.runner.discovery.hardware import Hardware
+from gpuconform.runner.per_adapter.device_lock import DeviceLock
+from gpuconform.runner.per_adapter.split import is_worth_it
+from gpuconform.runner.per_adapter.workers import Workers
 from gpuconform.runner.settings import Settings
-from gpuconform.runner.split import is_worth_it
-from gpuconform.runner.workers import Workers
 
 CRASHING = "errors/test_webgpu_submit.py"
 AS_ON_A_GPU = """
 import sys, time
 from gpuconform.cli.main import main
 from gpuconform.runner.process import child
-from gpuconform.runner import split
+from gpuconform.runner.per_adapter import split
 
 def has_spoken(self):
     for _ in range(6000):

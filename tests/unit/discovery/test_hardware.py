@@ -7,8 +7,8 @@ import pytest
 
 import helpers
 from gpuconform.explore.search import in_rounds
-from gpuconform.runner.device_lock import DeviceLock
 from gpuconform.runner.discovery.hardware import Hardware
+from gpuconform.runner.per_adapter.device_lock import DeviceLock
 
 CPU = Hardware(is_cpu=True)
 RADV = Hardware(driver="radv", pci="0000:03:00", uuid="01")

@@ -15,7 +15,7 @@ import pytest
 
 from gpuconform.protocol import messages
 from gpuconform.worker.channel import Channel
-from gpuconform.worker.pytest.late_checks import is_the_suites
+from gpuconform.worker.pytest.collection.late_checks import is_the_suites
 from gpuconform.worker.pytest.outcomes import clip
 
 _MOST_WARNINGS = 50

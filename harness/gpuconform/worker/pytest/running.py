@@ -23,7 +23,8 @@ from gpuconform.testing import context, marks
 from gpuconform.worker.channel import Channel
 from gpuconform.worker.device_session import DeviceSession
 from gpuconform.worker.probe import try_device
-from gpuconform.worker.pytest import fixtures, late_checks, rival_plugins, speedups
+from gpuconform.worker.pytest import fixtures
+from gpuconform.worker.pytest.collection import late_checks
 from gpuconform.worker.pytest.outcomes import (
     Outcome,
     clip,
@@ -33,6 +34,7 @@ from gpuconform.worker.pytest.outcomes import (
     skip_reason,
     with_reach,
 )
+from gpuconform.worker.pytest.overrides import rival_plugins, speedups
 from gpuconform.worker.pytest.subtests import Subtests, name_of
 from gpuconform.worker.unpatched import Real
 

@@ -24,17 +24,18 @@ from gpuconform.protocol import messages
 from gpuconform.protocol.job import GO, Order, PytestJob, Step
 from gpuconform.worker.channel import Channel
 from gpuconform.worker.device_session import DeviceSession
-from gpuconform.worker.pytest import coverage_data, deadlines, fixtures, rival_plugins, speedups
-from gpuconform.worker.pytest.capture import NoCapture, Sections
-from gpuconform.worker.pytest.case_ids import CaseIds
-from gpuconform.worker.pytest.collecting import Collecting, conftest_source, suite_source
+from gpuconform.worker.pytest import fixtures
+from gpuconform.worker.pytest.collection.case_ids import CaseIds
+from gpuconform.worker.pytest.collection.collecting import Collecting, conftest_source, suite_source
+from gpuconform.worker.pytest.collection.late_checks import judges_its_session
+from gpuconform.worker.pytest.collection.selecting import Refusals, Selection, select
 from gpuconform.worker.pytest.exit_watch import watch_exit
 from gpuconform.worker.pytest.fork_point import ForkPoint
-from gpuconform.worker.pytest.late_checks import judges_its_session
+from gpuconform.worker.pytest.overrides import coverage_data, deadlines, rival_plugins, speedups
+from gpuconform.worker.pytest.overrides.capture import NoCapture, Sections
+from gpuconform.worker.pytest.overrides.seeds import CaseSeeds, Seeds
 from gpuconform.worker.pytest.remarks import Remarks
 from gpuconform.worker.pytest.running import Running
-from gpuconform.worker.pytest.seeds import CaseSeeds, Seeds
-from gpuconform.worker.pytest.selecting import Refusals, Selection, select
 
 if sys.platform == "linux":
     from gpuconform.worker.pytest import forking

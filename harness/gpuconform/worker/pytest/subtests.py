@@ -20,7 +20,7 @@ from _pytest._io.saferepr import saferepr
 from gpuconform.backends import import_hooks
 from gpuconform.protocol import messages
 from gpuconform.worker.channel import Channel
-from gpuconform.worker.pytest.case_ids import without_addresses
+from gpuconform.worker.pytest.collection.case_ids import without_addresses
 from gpuconform.worker.pytest.outcomes import clip
 
 _NO_MESSAGE = object()

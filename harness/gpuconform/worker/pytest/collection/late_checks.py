@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-_HARNESS = str(Path(__file__).parents[2]) + os.sep
+_HARNESS = str(Path(__file__).parents[3]) + os.sep
 _LAST_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
 _SETS_VERDICT = re.compile(
     rb"""\b(?:exitstatus|shouldfail|shouldstop|testsfailed)(?: \+?= |\+=|["'], )"""

@@ -8,7 +8,6 @@ from collections.abc import Collection, Generator, Iterator
 from dataclasses import dataclass, replace
 
 from gpuconform.protocol.job import Order
-from gpuconform.runner.device_lock import DeviceLock
 from gpuconform.runner.discovery.hardware import Hardware
 from gpuconform.runner.events import (
     Aftermath,
@@ -22,6 +21,7 @@ from gpuconform.runner.events import (
 )
 from gpuconform.runner.executors.base import Executor
 from gpuconform.runner.log import AdapterLog
+from gpuconform.runner.per_adapter.device_lock import DeviceLock
 
 
 @dataclass

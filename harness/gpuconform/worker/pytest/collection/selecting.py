@@ -10,8 +10,9 @@ import pytest
 from gpuconform.protocol.job import PytestJob
 from gpuconform.testing import marks
 from gpuconform.worker.device_session import DeviceSession
-from gpuconform.worker.pytest import fixtures, rival_plugins
-from gpuconform.worker.pytest.case_ids import as_first_collected
+from gpuconform.worker.pytest import fixtures
+from gpuconform.worker.pytest.collection.case_ids import as_first_collected
+from gpuconform.worker.pytest.overrides import rival_plugins
 
 _APART = {marks.ISOLATED, marks.EXHAUSTS_MEMORY, *rival_plugins.OWN_PROCESS}
 _CONDITIONAL = {"skip", "skipif", "xfail"}

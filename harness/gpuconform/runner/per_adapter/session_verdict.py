@@ -7,7 +7,7 @@ from dataclasses import replace
 from gpuconform.model.records import Result
 from gpuconform.protocol.job import Order, Step
 from gpuconform.runner.events import Ran
-from gpuconform.runner.workers import Workers
+from gpuconform.runner.per_adapter.workers import Workers
 
 #: Each try withholds the case that the one before it died in.
 _TRIES = 3

@@ -9,8 +9,8 @@ from gpuconform.backends.watch.record import title_of
 from gpuconform.model.names import selected_cases, shard_of
 from gpuconform.model.records import Result
 from gpuconform.protocol.status import Status
-from gpuconform.runner.adapter_run import AdapterRun
 from gpuconform.runner.log import RunLog
+from gpuconform.runner.per_adapter.adapter_run import AdapterRun
 
 _MOST_NAMED = 5
 

@@ -15,7 +15,7 @@ from gpuconform.protocol.job import PytestJob
 from gpuconform.protocol.status import Status
 from gpuconform.worker.channel import Channel
 from gpuconform.worker.device_session import DeviceSession
-from gpuconform.worker.pytest.case_ids import CaseIds
+from gpuconform.worker.pytest.collection.case_ids import CaseIds
 from gpuconform.worker.pytest.outcomes import other_api, skip_reason
 
 

@@ -15,17 +15,17 @@ from gpuconform.protocol.job import Order, Step
 from gpuconform.protocol.status import Status, Verdict
 from gpuconform.report.text import plural
 from gpuconform.results.verdicts import Judge
-from gpuconform.runner import split
-from gpuconform.runner.case_choice import choose_cases
-from gpuconform.runner.device_lock import DeviceLock
 from gpuconform.runner.discovery.naming import Finding
 from gpuconform.runner.events import AdapterGone, Collection, Ran
 from gpuconform.runner.executors.base import Executor
 from gpuconform.runner.log import AdapterLog
+from gpuconform.runner.per_adapter import split
+from gpuconform.runner.per_adapter.case_choice import choose_cases
+from gpuconform.runner.per_adapter.device_lock import DeviceLock
+from gpuconform.runner.per_adapter.session_verdict import seek_verdict
+from gpuconform.runner.per_adapter.workers import Workers
 from gpuconform.runner.recovery.scheduler import Policy, Scheduler
 from gpuconform.runner.resume.progress import Progressed
-from gpuconform.runner.session_verdict import seek_verdict
-from gpuconform.runner.workers import Workers
 
 #: A case that spares the machine alone stops being repeated after it has been cut off this often.
 _MOST_CUTS = 3

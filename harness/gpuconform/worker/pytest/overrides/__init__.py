@@ -1,0 +1,1 @@
+"""Where a worker departs from plain pytest and its plugins."""
