@@ -113,12 +113,12 @@ def owned_defects(adapter=H100):
         known(4, "sub-buffer-lost", "nvidia", "wrong-data"),
         known(5, "on-purpose", "wgpu-py", "difference"),
         known(6, "foreseen", "nvidia", "wrong-data", predicted=True),
-        result("clear/t.py::test_near_fill", adapter=adapter, rules=["fill.exact"]),
+        result("clear/t.py::test_near_fill", adapter=adapter, rules=["fill.exact", "any.clear"]),
         result(
             "clear/t.py::test_far_fill",
             "skip",
             adapter=adapter,
-            rules=["fill.exact"],
+            rules=["fill.exact", "any.clear"],
             untried=[far],
         ),
     ]

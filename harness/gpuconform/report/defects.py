@@ -5,21 +5,21 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 import msgspec
 
 from gpuconform.catalog.known import load_known_issues, version_numbers
-from gpuconform.catalog.stacks import all_stacks
 from gpuconform.model.exits import CommandError
-from gpuconform.model.names import adapter_matches
+from gpuconform.model.names import adapter_matches, suite_of
 from gpuconform.model.records import Adapter, KnownIssue, Result, Severity
 from gpuconform.protocol.status import Status
 from gpuconform.report.tally import Kind, kind_of
 from gpuconform.report.text import defect_name
+from gpuconform.results.packed import having
 
 UNKNOWN_OWNER = "unknown"
 SHOWN, NOT_RUN, NOT_SEEN, FIXED = "", "not run this time", "not seen this time", "fixed"
@@ -188,9 +188,7 @@ def party_of(issue: KnownIssue, adapter: Adapter) -> Party:
         return Party.UNKNOWN
     # A driver answers for what it is built on, as lavapipe does for llvmpipe, and then names it.
     names = re.findall(r"[\w-]+", f"{driver} {adapter.device} {adapter.driver_version}".lower())
-    provides = all_stacks()[owner].recognise if owner in all_stacks() else []
-    is_own = owner in names or any(each.driver == driver for each in provides)
-    return Party.DRIVER if is_own else Party.LAYER
+    return Party.DRIVER if owner in names else Party.LAYER
 
 
 def defects_on(adapter: Adapter, results: Iterable[tuple[Result, int]]) -> list[Defect]:
@@ -216,3 +214,13 @@ def names_issues(result: Result) -> bool:
 
 def defects_in(adapter: Adapter, results: Iterable[Result]) -> list[Defect]:
     return defects_on(adapter, ((result, 1) for result in results if names_issues(result)))
+
+
+def not_run_by_suite(adapter: Adapter, results: Mapping[str, Result]) -> dict[str | None, int]:
+    """How many defects each suite's skips have kept from showing. `None` is all suites."""
+    with_issues = list(having(results, names_issues))
+    absent = {d.name for d in defects_in(adapter, with_issues) if d.counted and d.state == NOT_RUN}
+    names: defaultdict[str | None, set[str]] = defaultdict(set, {None: absent})
+    for result in with_issues:
+        names[suite_of(result.case)] |= absent.intersection(map(defect_name, result.untried))
+    return {suite: len(own) for suite, own in names.items() if own}

@@ -53,8 +53,11 @@ def rule_standings(result: Result) -> Iterator[tuple[str, Standing]]:
         standings |= {rule: Standing.KNOWN for rules in named for rule in rules}
     for issues, absent in ((result.untried, Standing.UNTRIED), (result.unseen, Standing.UNSEEN)):
         for issue in issues:
-            standing = Standing.UNSETTLED if issue.predicted else absent
-            for rule in [issue.rule] if issue.rule else own:
+            named_rules = [issue.rule] if issue.rule else own
+            # The case's other rules would be unsettled had it failed, and a skip is no better.
+            for rule in [*named_rules, *own * (absent is Standing.UNTRIED)]:
+                is_named = rule in named_rules and not issue.predicted
+                standing = absent if is_named else Standing.UNSETTLED
                 standings[rule] = min(standing, standings.get(rule, standing), key=_ORDER.index)
     yield from standings.items()
 

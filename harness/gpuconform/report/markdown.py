@@ -20,6 +20,7 @@ from gpuconform.report.defects import (
     driver_of,
     known_severities,
     last_seen,
+    not_run_by_suite,
     rank,
     severity_words,
 )
@@ -106,13 +107,14 @@ def _document(matrix: Matrix) -> Iterator[str]:
     yield from _defects(matrix)
 
 
-def _cell(counts: Mapping[Kind, int] | None, known: list[Result]) -> str:
+def _cell(counts: Mapping[Kind, int] | None, known: list[Result], not_run: int) -> str:
     if not counts:
         return "n/a"
     parts = {k: f"{as_text(SYMBOLS[k])} {counts[k]:,} {k}" for k in Kind if counts.get(k)}
     if any(severities := known_severities(known)):
         parts[Kind.KNOWN] += f" ({describe_severities(severities)})"
-    return "<br>".join(f"**{part}**" if k is Kind.NEW else part for k, part in parts.items())
+    lines = [f"**{part}**" if k is Kind.NEW else part for k, part in parts.items()]
+    return "<br>".join(lines + [f"{plural(not_run, 'known defect')} not run"] * bool(not_run))
 
 
 def _grid(matrix: Matrix) -> Iterator[str]:
@@ -124,12 +126,15 @@ def _grid(matrix: Matrix) -> Iterator[str]:
     for result in matrix.of_kind(Kind.KNOWN):
         for row in (suite_of(result.case), None):
             known[row, result.column].append(result)
-    totals = (_cell(counted.by_column[c], known[None, c]) for c in columns)
-    head.append(table_row(["**All**", *totals]))
-    rows = (
-        table_row([as_code(s), *(_cell(counted.cells.get((s, c)), known[s, c]) for c in columns)])
-        for s in suites
-    )
+    not_run = {c: not_run_by_suite(matrix.adapters[c], matrix.results[c]) for c in columns}
+
+    def cells(suite: str | None) -> Iterator[str]:
+        for c in columns:
+            counts = counted.by_column[c] if suite is None else counted.cells.get((suite, c))
+            yield _cell(counts, known[suite, c], not_run[c].get(suite, 0))
+
+    head.append(table_row(["**All**", *cells(None)]))
+    rows = (table_row([as_code(suite), *cells(suite)]) for suite in suites)
     yield from _section(head, rows, len(suites), _MATRIX)
     if left_out := len(counted.columns) - len(columns):
         yield from ("", f"… and {left_out:,} more adapters. The HTML report has them all.")

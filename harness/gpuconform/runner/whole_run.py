@@ -135,6 +135,7 @@ def run_with(
 
 def _to_its_end(log: RunLog, header: RunRecord, work: Callable[[_Interruption], Exit]) -> Exit:
     started, interruption = time.monotonic(), _Interruption(log.stop)
+    earlier_seconds = log.run.end.seconds if header.resumed and log.run.end else 0.0
     with interruption.listening(), contextlib.closing(log):
         if not header.resumed:
             log.begin()
@@ -151,7 +152,8 @@ def _to_its_end(log: RunLog, header: RunRecord, work: Callable[[_Interruption], 
         if log.stopped and interruption.status and status is not Exit.INTERNAL_ERROR:
             status = interruption.status
         complete = not log.stopped and not any(note.incomplete for note in log.run.notes)
-        seconds = round(time.monotonic() - started, 2)
+        is_timed = earlier_seconds or not header.resumed  # a killed run left no time
+        seconds = round(earlier_seconds + time.monotonic() - started, 2) if is_timed else 0.0
         log.add(End(complete=complete, exit=int(status), seconds=seconds))
     return status
 

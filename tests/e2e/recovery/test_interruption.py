@@ -105,7 +105,16 @@ def test_resume_gives_the_results_of_an_unbroken_run(lab, number, status):
     resumed = lab.resume()
     assert (resumed.statuses(), resumed.returncode) == (UNBROKEN, 1)
     assert resumed.records[-1]["complete"]
+    assert not resumed.records[-1].get("seconds")  # the torn line may have stood for any time
     assert lab.resume().returncode == 1
+
+
+def test_a_resumed_run_took_the_time_of_all_its_parts(lab):
+    lab.cut_off(lab.start(*lab.first), signal.SIGTERM)
+    *records, end = helpers.read_journal(lab.out)
+    lines = map(json.dumps, [*records, end | {"seconds": 100_000}])
+    (lab.out / "results.jsonl").write_text("\n".join(lines) + "\n")
+    assert lab.resume().records[-1]["seconds"] > 100_000
 
 
 def test_a_case_that_takes_the_run_down_gets_one_more_try(lab):

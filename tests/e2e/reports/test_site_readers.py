@@ -59,6 +59,18 @@ def test_no_rule_is_held_where_its_defect_was_not_run(site_of, owned):
     text = site.go("rule", id="fill.exact")
     assert "known defect, not run" in text and "held" not in text
     assert "not run this time: far-fill" in site.go("case", id="clear/t.py::test_far_fill")
+    text = site.go("rule", id="any.clear")
+    assert "unsettled" in text and "held" not in text
+
+
+def test_the_matrix_marks_the_suite_whose_defect_was_not_run(site_of, owned):
+    marked = site_of(owned).page.locator(".cell a:has(.corner)")
+    labels = [link.get_attribute("aria-label") for link in marked.all()]
+    assert [label.partition(":")[0] for label in labels] == [
+        f"All suites on {H100}",
+        f"clear on {H100}",
+    ]
+    assert all(label.endswith("; 1 known defect not run") for label in labels)
 
 
 def test_a_defect_that_did_not_show_in_a_case_that_ran_is_not_hidden(site_of, tmp_path):

@@ -66,6 +66,12 @@ def test_a_defect_that_did_not_show_is_listed_and_grades_no_result(tmp_path, ren
     assert "1 known" in matrix and "crash" not in matrix and "wrong data" not in matrix
 
 
+def test_the_markdown_matrix_counts_a_suites_defects_that_were_not_run(tmp_path):
+    rows = markdown(write_run(tmp_path / "run", *owned_defects())).splitlines()
+    marked = [row.split(" | ")[0] for row in rows if "<br>1 known defect not run" in row]
+    assert marked == ["| **All**", "| <code>clear</code>"]
+
+
 def test_junit_and_csv_name_a_defect_that_a_pass_did_not_show(tmp_path):
     run = write_run(tmp_path / "run", *absent_defects())
     passed, _ = ET.fromstring(written(run, "a.xml").encode()).iter("testcase")
@@ -127,6 +133,11 @@ def test_of_several_entries_with_its_id_it_takes_the_one_for_its_adapter(catalog
 def test_a_driver_answers_for_itself_and_its_parts(owner, party):
     adapter = Adapter(id="wgpu-vulkan/lavapipe@26/cpu", device="llvmpipe (LLVM 15)")
     assert defects.party_of(issue("a", owner, "crash"), adapter) == party
+
+
+def test_a_binding_is_a_layer_even_where_nothing_is_below_it():
+    adapter = Adapter(id="slang-cpu/host/cpu", driver="host")
+    assert defects.party_of(issue("a", "slangpy", "refusal"), adapter) == "layer"
 
 
 def test_a_skip_records_the_known_issues_that_apply_to_its_adapter():

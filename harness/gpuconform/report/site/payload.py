@@ -29,6 +29,7 @@ from gpuconform.report.defects import (
     issue_states,
     last_seen,
     names_issues,
+    not_run_by_suite,
     rank,
     severity_of,
 )
@@ -137,6 +138,8 @@ class Payload:
         yield f"results-{number}", b"[[%b],%b,%b]" % (records, encode(at), encode(milliseconds))
         summary["letters"] = "".join(map(_letter, results))
         summary |= self._sum_up(self._matrix.adapters[column], examples, Counter(at))
+        not_run = not_run_by_suite(self._matrix.adapters[column], self._matrix.results[column])
+        summary["defectsNotRun"] = list(not_run.items())
         if self._has_unlisted:
             summary["unlisted"] = unlisted_counts(self._matrix, column, self._cases)
         summary["group"] = self._device(column)

@@ -71,6 +71,7 @@ columns.forEach((column, index) => {
   column.counts = addCounts(suites.map((suite) => suite.counts[index]));
   column.rules = new Map(column.rules);
   column.defects = new Map(column.defects);
+  column.defectsNotRun = new Map(column.defectsNotRun);
 });
 const total = addCounts(columns.map((column) => column.counts));
 const columnNamed = (name) => columns.find((column) => column.name === name);

@@ -5,7 +5,10 @@ function matrixCell(counts, suite, column) {
   if (!parts.length) return h("td.cell.na", { title: MEANINGS.na }, h("span", "n/a"));
   const [[worst]] = parts;
   const href = address("cases", { suite: suite?.name, adapter: column.name });
-  const label = `${suite?.name ?? "All suites"} on ${column.name}: ${describeCounts(counts)}`;
+  const notRun = column.defectsNotRun.get(suite?.name ?? null);
+  const remark = notRun ? `; ${plural(notRun, "known defect")} not run` : "";
+  const where = `${suite?.name ?? "All suites"} on ${column.name}`;
+  const label = `${where}: ${describeCounts(counts)}${remark}`;
   const shown = parts.map(([grade, count]) =>
     h(
       `span.count.${classOf(grade)}`,
@@ -16,7 +19,13 @@ function matrixCell(counts, suite, column) {
   );
   return h(
     `td.cell.${classOf(worst)}`,
-    h("a", { href, title: label, "aria-label": label }, h("span.counts", shown), bar(counts)),
+    h(
+      "a",
+      { href, title: label, "aria-label": label },
+      h("span.counts", shown),
+      bar(counts),
+      Boolean(notRun) && h("span.corner"),
+    ),
   );
 }
 
@@ -82,9 +91,10 @@ function legend() {
       h(
         "span",
         { title: MEANINGS[grade] },
-        symbol(grade),
-        grade === "na" ? "not applicable" : words(grade),
+        grade === "na" ? "n/a: not applicable" : [symbol(grade), words(grade)],
       ),
     ),
+    columns.some((column) => column.defectsNotRun.size) &&
+      h("span", h("span.corner"), "a known defect was not run"),
   );
 }
