@@ -196,9 +196,15 @@ TEST(Audited, Leaks) { has_leaked = true; }
 static int live;
 TEST(Cleaned, Allocates) { live++; }
 TEST(Cleaned, FreesAndFails) {
-    if (!mode("leaks")) live = 0;
+    live = mode("leaks") || mode("misses-the-failure") ? live : mode("both-leak") ? live * 2 : 0;
     FAIL() << "a known fault";
 }
+
+TEST(Prepared, AllocatesAndFails) {
+    live++;
+    FAIL() << "a known fault";
+}
+TEST(Prepared, Frees) { live--; }
 
 struct Environment : testing::Environment {
     void SetUp() override {
@@ -206,6 +212,7 @@ struct Environment : testing::Environment {
     }
     void TearDown() override {
         if (mode("audits-in-teardown")) EXPECT_EQ(live, 0);
+        if (mode("misses-the-failure")) EXPECT_TRUE(testing::UnitTest::GetInstance()->Failed());
     }
 };
 
@@ -219,6 +226,6 @@ int main(int count, char **words) {
     if (mode("own-printer")) delete listeners.Release(listeners.default_result_printer());
     if (mode("shuffles")) testing::GTEST_FLAG(shuffle) = true;
     int failed = RUN_ALL_TESTS();
-    if (live && !mode("silent")) printf("%d buffers are left\n", live);
+    if (live && !mode("silent")) printf("%d %s left\n", live, live > 1 ? "buffers" : "buffer");
     return failed || has_leaked || live;
 }

@@ -59,6 +59,8 @@ class Facts:
     in_subtest: bool = False
     #: The id of the class, module or package whose fixture raised as it was torn down.
     shared_by: str = ""
+    #: That fixture's name.
+    fixture: str = ""
 
     @property
     def returncode(self) -> int | None:

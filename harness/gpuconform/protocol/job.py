@@ -140,8 +140,9 @@ class Order:
     may_fail: list[str] = field(default_factory=list)
     #: Set up and tear down each case's fixtures, and call no test.
     fixtures_only: bool = False
-    #: With that, leave out the fixtures that a case has to itself.
-    only_shared: bool = False
+    #: With that, leave out the fixtures that a case has to itself. These shared ones are set up
+    #: in any case, since one of those, or the test, may have asked for them at run time.
+    only_shared: list[str] = field(default_factory=list)
     #: Seconds to wait after the last case, for a death that arrives late.
     linger: float = 0.0
     #: Leave through pytest's and Python's own exit, to see whether that survives.

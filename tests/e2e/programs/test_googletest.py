@@ -190,6 +190,8 @@ def test_a_case_that_a_known_failure_cleans_up_after_is_not_blamed(run, project)
         ("", []),
         ("audits-in-teardown", []),
         ("leaks", ["Cleaned.Allocates"]),
+        ("both-leak", ["<exit>"]),
+        ("misses-the-failure", ["<exit>"]),
         ("silent", ["<exit>"]),
     ):
         done = run("Cleaned.*:Host.Adds", "--expect", "cleaned.toml", env={"MODE": mode})
@@ -197,6 +199,7 @@ def test_a_case_that_a_known_failure_cleans_up_after_is_not_blamed(run, project)
         assert [case.rpartition("::")[2] for case in new] == blamed
         assert done.returncode == bool(blamed)
     assert "Allocates" in done["<exit>"]["message"] and "FreesAndFails" in done["<exit>"]["message"]
+    assert run("Prepared.*", "--expect", "cleaned.toml").returncode == 0
 
 
 def test_a_late_death_is_laid_to_the_case_that_armed_it(run):

@@ -109,6 +109,20 @@ def test_what_leaves_a_run_green_only_in_a_fork_counts_for_no_test(
     assert run["test_it"]["verdict"] == verdict and "only in forked workers" in run.text
 
 
+@pytest.mark.parametrize("bad_run", [1, 2])
+def test_a_failure_met_while_forks_are_given_up_is_not_lost(bad_run, run_suite, pocl):
+    source = f"""
+    import pytest, library
+    def test_race():
+        if library.is_fork(): pytest.skip("no GPU")
+        with open("runs", "a") as file:
+            file.write("x")
+            assert file.tell() != {bad_run}
+    """
+    run = run_suite({"library.py": LIBRARY, "test_it.py": source}, adapter=pocl)
+    assert (run.returncode, run["test_race"]["verdict"]) == (1, "new")
+
+
 def test_honest_skips_cost_no_import_and_slow_ones_are_not_all_repeated(run_suite, pocl):
     source = """
     import os, time, pytest, library

@@ -159,6 +159,69 @@ def test_a_teardown_is_cleared_by_any_test_that_puts_it_right_and_never_by_luck(
     assert new == {"test_b.py::test_last": "error"}
 
 
+def test_a_teardown_that_several_workers_met_gives_what_pytest_gives(run_suite, pocl):
+    pool = """
+        import pytest
+        @pytest.fixture(scope="module")
+        def pool():
+            live = {"scratch"}
+            yield live
+            if live:
+                raise OSError("buffers are left")
+        def test_takes(pool): pass
+        @pytest.mark.forked
+        def test_apart(): pass
+    """
+    leaky = """
+        def test_leaks(pool): pool.add("leak")
+        @pytest.mark.forked
+        def test_apart_again(): pass
+        def test_frees(pool): pool.discard("scratch")
+    """
+    tidy = """
+        def test_frees(pool): pool.clear()
+        def test_fails(): assert 1 == 2
+    """
+    files = {"test_a.py": pool + leaky, "test_b.py": pool + tidy}
+    results = run_suite(files, "--jobs=1", adapter=pocl).results()
+    new = {case: it["status"] for case, it in results.items() if it["verdict"] == "new"}
+    assert new == {"test_a.py::test_frees": "error", "test_b.py::test_fails": "fail"}
+
+
+def test_a_shared_fixture_may_have_parameters_or_be_asked_for_at_run_time(run_suite, pocl):
+    with_parameters = """
+        import pytest
+        @pytest.fixture(scope="module", params=["f16", "f32"])
+        def pool(request):
+            yield
+            assert request.param != "f16"
+        def test_one(pool): pass
+        def test_two(pool): pass
+    """
+    asked_for = """
+        import os, pytest
+        @pytest.fixture(scope="module")
+        def device():
+            yield
+            raise OSError("always")
+        @pytest.fixture
+        def queue(request): request.getfixturevalue("device")
+        def test_takes(queue): pass
+    """
+    files = {
+        "test_a.py": with_parameters,
+        "test_b.py": asked_for + "    def test_last(): pass",
+        "test_c.py": asked_for + "    def test_crash(): os.abort()",
+        "known.toml": KNOWN,
+    }
+    results = run_suite(files, "--expect", "known.toml", "--jobs=1", adapter=pocl).results()
+    assert {case: it["status"] for case, it in results.items() if it["verdict"] == "new"} == {
+        "test_a.py::test_one[f32]": "error",
+        "test_b.py::test_last": "error",
+        "test_c.py::test_crash": "crash",
+    }
+
+
 def test_only_a_test_that_spoils_a_teardown_is_blamed_for_it(run_suite, pocl):
     source = """
         import pytest

@@ -24,7 +24,7 @@ from gpuconform.runner.recovery.blame import (
     Search,
     Unsteady,
 )
-from gpuconform.runner.recovery.teardowns import places_in, teardown_faults, without_tests
+from gpuconform.runner.recovery.teardowns import places_in, shared_faults, without_tests
 from gpuconform.runner.recovery.trials import Trial, Trials
 from gpuconform.runner.recovery.unsteady import flaky, killed_outright
 
@@ -102,11 +102,11 @@ class Confirmer:
 
     def _only_set_up(self, culprits: list[Step], suspect: Trial, alone: Result) -> bool:
         """Whether all that they did was to take a shared fixture whose teardown always fails."""
-        first, faults = suspect.result, teardown_faults(suspect.result)
+        first, faults = suspect.result, shared_faults(suspect.result)
         has_more = any(part not in faults for part in self._judge.unexplained(first))
         if not faults or (has_more and not self._trouble(alone)):
             return False
-        order = without_tests([*culprits, Step(first.case)], suspect.following)
+        order = without_tests([*culprits, Step(first.case)], faults, suspect.following)
         again = self._run(order).get(first.case)
         return again is not None and places_in(first) <= places_in(again)
 

@@ -57,8 +57,8 @@ class ForkCheck:
         #: By case, the skips, xfails and known failures. Each may cover a test that would fail.
         self._green: dict[str, Result] = {}
         self._seen_fresh: set[Hashable] = set()
-        #: What went wrong by chance while a green result was tried again.
-        self._mishaps: list[Result] = []
+        #: The results of fresh tries, by a hash of the case and of those before it.
+        self._tries: dict[int, list[Result]] = {}
 
     def accept(self, trial: Trial) -> None:
         """For a result that needs no confirming."""
@@ -114,8 +114,10 @@ class ForkCheck:
         self._waiting.clear()
 
     def take_mishaps(self) -> list[Result]:
-        mishaps, self._mishaps = self._mishaps, []
-        return mishaps
+        """What went wrong by chance. One that always does so only misses the cases before it."""
+        tries, self._tries = self._tries.values(), {}
+        wrong = ([*filter(self._judge.unexplained, results)] for results in tries)
+        return [bad[0] for bad, each in zip(wrong, tries, strict=True) if 0 < len(bad) < len(each)]
 
     def take_doubtful_cases(self) -> set[str]:
         """Those whose result, or blame, rests on forks alone."""
@@ -137,19 +139,10 @@ class ForkCheck:
             # Where the forks are at fault the first will show it, and the others may be slow.
             for some in filter(None, (odd[:1], odd[1:])):
                 self._prove(some, ran[: ran.index(some[-1]) + 1])
-            self._note_mishaps([again[it.case] for it in odd], ran)
+            if any(self._judge.unexplained(again[it.case]) for it in odd):
+                self._own_results(ran, fresh=True)  # to see whether that was by chance
             results |= again
         return results
-
-    def _note_mishaps(self, odd: list[Result], company: list[Result]) -> None:
-        """One that always goes wrong in this company only misses the cases before it."""
-        if wrong := [it for it in odd if self._judge.unexplained(it)]:
-            again = self._own_results(company, fresh=True)
-            self._mishaps += [
-                it
-                for it in wrong
-                if it.case in again and not self._judge.unexplained(again[it.case])
-            ]
 
     def _prove(self, odd: list[Result], company: list[Result]) -> None:
         """They may have come out differently by chance, or for want of the cases before them."""
@@ -165,7 +158,10 @@ class ForkCheck:
     def _own_results(self, firsts: list[Result], *, fresh: bool) -> dict[str, Result]:
         order = Order(steps=[Step(first.case) for first in firsts], replay=True)
         trials = (it for it in self._trials_of(order, fresh) if it.result.case != EXIT_CASE)
-        return {trial.result.case: _own_result(trial) for trial in trials}
+        results, start = {trial.result.case: _own_result(trial) for trial in trials}, 0
+        for case, result in results.items() if fresh else ():
+            self._tries.setdefault(start := hash((start, case)), []).append(result)
+        return results
 
     def _is_alike(self, first: Result, results: dict[str, Result]) -> bool:
         def gist(result: Result) -> object:

@@ -48,37 +48,49 @@ class HiddenExit:
         """What is left of a fault at the rerun's end. None if it came for want of the others."""
         if not self.left_out or found.result.status is Status.FLAKY:
             return found
-        if death.facts and death.facts.phase is Phase.SHARED_TEARDOWN:
-            return None  # no exit code could have hidden that
         culprits = found.culprits or self.rerun
-        later = set(self.ran[self.ran.index(culprits[0]) :]).intersection(self.left_out)
-        if not later:
-            return found
+        shown = _signs([*filter({*culprits, *self.left_out}.__contains__, self.ran)], trials)
+        if death.facts and death.facts.phase is Phase.SHARED_TEARDOWN:
+            # No exit code could have hidden that, but it takes the code too. Words are left.
+            words = "; ".join(sorted(_words(shown) - _words(_signs(self.left_out, trials))))
+            message = f"known failures hide its code, but the exit says: {words}"
+            return _on_exit(death, message, found.culprits) if words else None
         # What tells of the fault beside a failure that is too early to clean up?
         few, failing = found.culprits or culprits[:1], self.left_out[:1]
-        signs = _signs(few, trials) or set()
-        signs &= (_signs([*failing, *few], trials) or set()) - (_signs(failing, trials) or signs)
-        together = list(filter({*culprits, *self.left_out}.__contains__, self.ran))
-        shown = _signs(together, trials) if signs else None
-        if shown is not None and signs <= shown:
+        own, both, lone = (_signs(steps, trials) for steps in (few, [*failing, *few], failing))
+        signs = (own & both) - lone if lone else set()
+        if signs and signs <= shown:
             return found
-        if shown is not None and signs.isdisjoint(shown):
+        # Or they make up for each other, as an acquisition and its release do.
+        quiet, signs = (lone, signs) if signs else (both, (own & lone) - both)
+        if signs and quiet and shown and signs.isdisjoint(shown) and _words(shown) <= quiet:
             return None
-        after = f"after {_names(found.culprits)}, " * bool(found.culprits)
-        absent = _names([step for step in self.left_out if step in later])
-        doubt = f"That was seen without {absent}, whose failure hides it or which cleans up."
-        message = f"{after}{death.message}\n{doubt}"
-        return Explanation(replace(death, message=message, confirmed=True), found.culprits)
+        later = set(self.ran[self.ran.index(culprits[0]) :])
+        if absent := [step for step in self.left_out if step in later]:
+            doubt = f"without {_names(absent)}, whose failure hides it or which cleans up."
+            return _on_exit(death, f"{death.message}\nThat was seen {doubt}", found.culprits)
+        doubt = f"That was seen without {_names(self.left_out)}, whose failure would hide it."
+        found.result.message += f"\n{doubt}"
+        return found
 
 
-def _signs(steps: list[Step], trials: Trials) -> set[object] | None:
-    """The code and the lines of the exit after these. None if they cannot run in this order."""
+def _on_exit(death: Result, message: str, culprits: list[Step]) -> Explanation:
+    after = f"after {_names(culprits)}, " * bool(culprits)
+    return Explanation(replace(death, message=after + message, confirmed=True), culprits)
+
+
+def _signs(steps: list[Step], trials: Trials) -> set[object]:
+    """The code and the lines of the exit after these. Empty if they cannot run in this order."""
     for trial in list(trials.run(Order(steps=steps, replay=True, only_exit=True))):
         result = trial.result
         if result.case == EXIT_CASE and result.facts:
-            lines = (re.sub(r"0x\w+|\d+", "", line).strip() for line in result.output.splitlines())
+            lines = (re.sub(r"0x\w+|-?\d+", "", it).strip() for it in result.output.splitlines())
             return {result.facts.returncode, *filter(None, lines)}
-    return None
+    return set()
+
+
+def _words(signs: set[object]) -> set[str]:
+    return {sign for sign in signs if isinstance(sign, str)}
 
 
 def _names(steps: list[Step]) -> str:

@@ -92,12 +92,14 @@ class Scheduler:
 
     def check_forks(self) -> None:
         """Call it last of all, since it uses up the session that workers are forked from."""
+        have_held = False
         with self._in_spite_of_forks():
             self._forks.settle(self._case_seconds)
-            for mishap in filter(self._is_news, self._forks.take_mishaps()):
-                self._harm.record(replace(mishap, confirmed=False))
-            return
-        self.check_exit()  # of the cases that have run again
+            have_held = True
+        if not have_held:
+            self.check_exit()  # of the cases that have run again
+        for mishap in filter(self._is_news, self._forks.take_mishaps()):
+            self._harm.record(replace(mishap, confirmed=False))
 
     @contextlib.contextmanager
     def _in_spite_of_forks(self) -> Iterator[None]:

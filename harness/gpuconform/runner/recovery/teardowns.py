@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 from msgspec.structs import replace
 
 from gpuconform.model.records import Result, Subcase
-from gpuconform.protocol.facts import WHOLE_SESSION, Facts
+from gpuconform.protocol.facts import WHOLE_SESSION, Facts, Phase
 from gpuconform.protocol.job import LATER_FAULT, OUTSIDE_SUBCASES, Order, Step
 from gpuconform.protocol.status import Status
 from gpuconform.results.verdicts import Judge, wrong_parts
@@ -42,7 +42,7 @@ class Teardowns:
         self._plan, self._groups, self._isolated = plan, groups, isolated
         #: Where teardowns have failed with no test called.
         self._fail_by_themselves: set[Hashable] = set()
-        #: Faults that were taken off a case, each with its worker's steps up to that case.
+        #: Faults that were taken off a case, each with the steps of all the workers that met it.
         self._taken: dict[Hashable, tuple[Subcase, list[Step]]] = {}
 
     def came_early(self, result: Result) -> list[Subcase]:
@@ -57,12 +57,14 @@ class Teardowns:
             return trial
         steps = [*(Step(step.case) for step in trial.history), Step(case)]
         if not self._fail_by_themselves.issuperset(map(_place_of, early)):
-            for again in self._trials.run(without_tests(steps)):
+            for again in self._trials.run(without_tests(steps, early)):
                 self._fail_by_themselves |= places_in(again.result)
         if not (taken := [part for part in early if _place_of(part) in self._fail_by_themselves]):
             return trial
         for part in taken:
-            self._taken.setdefault((_place_of(part), part.message), (part, steps))
+            key = _place_of(part), part.message, self._last_to_share(part, case)
+            met = {*steps, *self._taken.get(key, (part, []))[1]}
+            self._taken[key] = part, [step for step in map(Step, self._plan) if step in met]
         # With a case to follow it, its reruns leave the fixtures up.
         company = [*trial.history, Step(case), Step(self._last_to_share(taken[0], case))]
         # A resumed run knows nothing of `_taken`, and finds the fault again by `exit_work`.
@@ -117,7 +119,7 @@ class Teardowns:
         """A teardown that fails at random must not be cleared by one lucky run."""
 
         def fails() -> bool:
-            again = list(self._trials.run(without_tests(failing)))
+            again = list(self._trials.run(without_tests(failing, [part])))
             return any(_place_of(part) in places_in(trial.result) for trial in again)
 
         seconds = sum(own.seconds for step in holding if (own := self._latest(step.case)))
@@ -134,8 +136,11 @@ class Teardowns:
         last = results.get(steps[-1].case)
         if last and (faults := [it for it in teardown_faults(last) if _scope(it) == _scope(part)]):
             return faults
-        has_held = last and not (last.status.is_death or self._judge.unexplained(last))
-        return [] if has_held else [part]
+        if last is None or last.status.is_death:
+            return [part]
+        own = self._latest(last.case)
+        is_as_before = not self._judge.unexplained(last) or (own and self._judge.unexplained(own))
+        return [] if is_as_before else [part]
 
     def _has(self, own: Result, fault: Subcase, *, unless_known: bool = False) -> bool:
         """A known fault of the same teardown covers only one that is known too."""
@@ -167,8 +172,14 @@ def _shares(fault: Subcase, case: str) -> bool:
     return scope == WHOLE_SESSION or case.startswith((f"{scope}::", f"{scope}/"))
 
 
-def teardown_faults(result: Result) -> list[Subcase]:
+def shared_faults(result: Result) -> list[Subcase]:
+    """With those in its set-up, where pytest tears down a fixture to change its parameter."""
     return [part for part in wrong_parts(result) if _scope(part)]
+
+
+def teardown_faults(result: Result) -> list[Subcase]:
+    """Those that came after it had run."""
+    return [it for it in shared_faults(result) if it.facts and it.facts.phase is not Phase.SETUP]
 
 
 def _place_of(fault: Subcase) -> Hashable:
@@ -177,12 +188,13 @@ def _place_of(fault: Subcase) -> Hashable:
 
 
 def places_in(result: Result) -> set[Hashable]:
-    return set(map(_place_of, teardown_faults(result)))
+    return set(map(_place_of, shared_faults(result)))
 
 
-def without_tests(steps: list[Step], following: str = "") -> Order:
+def without_tests(steps: list[Step], faults: list[Subcase], following: str = "") -> Order:
+    names = [part.facts.fixture for part in faults if part.facts]
     return Order(
-        steps=steps, replay=True, following=following, fixtures_only=True, only_shared=True
+        steps=steps, replay=True, following=following, fixtures_only=True, only_shared=names
     )
 
 

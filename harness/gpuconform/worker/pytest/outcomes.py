@@ -75,21 +75,22 @@ def facts_of(error: BaseException | None, phase: Phase = Phase.CALL) -> Facts:
     frames = own_frames(Frame(frame.f_code.co_filename, line) for frame, line in walked)
     # An exception's own words tell it from others, which a helper's bare `assert` has none of.
     frames = [*dict.fromkeys(frames[:1] + frames[-1:] * isinstance(error, AssertionError))]
-    shared_by = ""
+    shared_by = fixture = ""
     for names in (frame.f_locals for frame, _ in walked if frame.f_code.co_name == "finish"):
-        if (
-            phase is Phase.TEARDOWN
-            and getattr(names.get("self"), "scope", "function") != "function"
-        ):
+        definition = names.get("self")
+        is_shared = isinstance(definition, pytest.FixtureDef) and definition.scope != "function"
+        if is_shared and phase in (Phase.SETUP, Phase.TEARDOWN) and not shared_by:
             node = getattr(names.get("request"), "node", None)
-            phase, shared_by = Phase.SHARED_TEARDOWN, getattr(node, "nodeid", "") or WHOLE_SESSION
+            shared_by = getattr(node, "nodeid", "") or WHOLE_SESSION
+            fixture = names["self"].argname
     return Facts(
-        phase=phase,
+        phase=Phase.SHARED_TEARDOWN if shared_by and phase is Phase.TEARDOWN else phase,
         exception=type(error).__name__,
         statements=tuple(filter(None, map(statement_at, frames))),
         locations=tuple(str(frame).removeprefix(_START) for frame in frames),
         first_wrong_byte=getattr(error, "first_wrong_byte", None),
         shared_by=shared_by,
+        fixture=fixture,
     )
 
 

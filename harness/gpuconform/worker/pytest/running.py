@@ -86,7 +86,9 @@ class Running(context.CaseContext):
             if order.fixtures_only and item:
                 item.runtest = lambda: None  # type: ignore[method-assign]
                 if order.only_shared:
-                    vars(item)["fixturenames"] = late_checks.shared_fixtures(item)
+                    vars(item)["fixturenames"] = late_checks.shared_fixtures(
+                        item, order.only_shared
+                    )
             self._run_case(step, item, next_item)
             if order.stop_on_failure and self._went_wrong and not self._may_be_expected(order):
                 break
@@ -134,9 +136,7 @@ class Running(context.CaseContext):
                 self._outcome.set(Status.ERROR, str(error))
         if self._outcome.told.status is Status.PASS and not self._outcome.called:
             self._outcome.set(Status.ERROR, "a plugin kept pytest from calling it")
-        if (threading.active_count() > threads and _waited_for_at_exit()) or (
-            item and not self._job.suites and late_checks.is_checked_later(item)
-        ):
+        if threading.active_count() > threads and _waited_for_at_exit():
             self._outcome.told.exit_work = True
         if self._outcome.told.status.went_wrong:
             self._went_wrong, self._channel.status_of_forks = True, 0
@@ -232,6 +232,8 @@ class Running(context.CaseContext):
         self, item: pytest.Item, nextitem: pytest.Item | None
     ) -> Generator[None, Any, Any]:
         self._check_device()  # before a fixture's own teardown destroys it
+        if not self._job.suites and late_checks.is_checked_later(item):
+            self._outcome.told.exit_work = True
         if nextitem is None or nextitem.parent is not item.parent:
             self._announce_shared_teardown(item, nextitem)
         return (yield)

@@ -39,20 +39,27 @@ def judges_its_session(config: pytest.Config, source: bytes) -> bool:
 
 
 def is_checked_later(item: pytest.Item) -> bool:
-    """Whether the teardown of something that it shares with other tests can fail."""
+    """Whether the teardown of something that it shares can fail. Ask before its own teardown."""
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    # Only its request has the fixtures that were asked for at run time.
+    taken = getattr(getattr(item, "_request", None), "_fixture_defs", {})
     return _owner_checks(item.parent) or any(
         each.scope != "function" and _teardown_can_fail(each)
-        for overrides in definitions.values()
-        for each in overrides
+        for each in itertools.chain(taken.values(), *definitions.values())
     )
 
 
-def shared_fixtures(item: pytest.Item) -> list[str]:
-    """The names of those that outlast it, in the order in which they are set up."""
+def shared_fixtures(item: pytest.Item, also: Iterable[str]) -> list[str]:
+    """Those that outlast it, in the order of set-up, and those of `also` that it can take."""
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
     names = (name for name in getattr(item, "fixturenames", ()) if definitions.get(name))
-    return [name for name in names if definitions[name][-1].scope != "function"]
+    own = [name for name in names if definitions[name][-1].scope != "function"]
+    found = ((name, item.session._fixturemanager.getfixturedefs(name, item)) for name in also)
+    return own + [
+        name
+        for name, each in found
+        if name not in own and each and each[-1].scope != "function" and not each[-1].params
+    ]
 
 
 @functools.cache
