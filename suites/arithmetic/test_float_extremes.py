@@ -105,7 +105,8 @@ def test_the_length_of_a_nan_beside_zeros(check):
 
 
 def exponentials(gpu):
-    chosen = [it for it in overloads_on(gpu, k.f32) if is_scalar(it)]
+    doubles = [it for it in k.overloads(family="float") if it.generic == k.f64]
+    chosen = [it for it in (*overloads_on(gpu, k.f32), *doubles) if is_scalar(it)]
     chosen = [it for it in chosen if it.name.removeprefix("half_").startswith("exp")]
     launch_of = partial(operation_launch, gpu, arguments=[[np.nan]], constant=True)
     return batched(gpu, {str(it): partial(launch_of, it) for it in chosen}, 1)

@@ -86,3 +86,23 @@ def test_the_top_bit_of_a_widened_int(gpu, name):
         out[k.global_id.x] = test(k.i64(ints[k.global_id.x]))
 
     check_kernel(gpu, top_bit, [-16, 16], 2, group_size=2)
+
+
+@only_on("opencl")
+@rule("opencl.float.edge-cases")
+@sweep(scalar=[k.f32, k.f64])
+def test_a_root_of_degree_zero(gpu, scalar):
+    """It is NaN. With a literal degree, an optimiser sees the library divide by zero."""
+    check_alone(gpu, "rootn", (scalar, k.i32), [[2.0, -6.5], [0, 0]], literal=1)
+
+
+@only_on("opencl")
+@rule("opencl.float.accuracy")
+@sweep(scalar=[k.f32, k.f64], length=[1, 4])
+def test_ldexp_down_to_a_subnormal(gpu, scalar, length):
+    """It is rounded once, though a library may scale in several steps."""
+    types = k.vector(scalar, length), k.vector(k.i32, length)
+    values = np.linspace(0.1, 1, 64).reshape(-1, *k.shape_of(types[0]))
+    check_alone(
+        gpu, "ldexp", types, [values, np.full(values.shape, -129 if scalar == k.f32 else -1025)]
+    )
