@@ -135,3 +135,45 @@ def test_a_widened_int_is_compared(gpu, name, number):
         out[k.global_id.x] = k.u32(compare(k.i64(ints[k.global_id.x]), number))
 
     check_kernel(gpu, compared, [-4194304, -5, 0, 16], 4, group_size=4)
+
+
+@rule("portable.convert.values")
+@sweep(name=["to_f32_up", "to_u16_saturated"])
+def test_a_widened_int_is_converted(gpu, name):
+    """A driver may build the conversion from comparisons, and narrow those again."""
+    convert = getattr(k, name)
+    result = k.f32 if "f32" in name else k.u16
+
+    @Program().kernel
+    def converted(ints: k.Read[k.i32], out: k.Write[result]):
+        out[k.global_id.x] = convert(k.i64(ints[k.global_id.x]))
+
+    check_kernel(gpu, converted, [-1179120, 32769], 2, group_size=2)
+
+
+@rule("portable.int.operations")
+@sweep(scalar=[k.f32, k.f64])
+def test_the_leading_bit_of_a_converted_float(gpu, scalar):
+    """An optimiser may take it from the exponent, which is one too many for -4 and its like."""
+
+    @Program().kernel
+    def leading(floats: k.Read[scalar], out: k.Write[k.i32]):
+        out[k.global_id.x] = k.first_leading_bit(k.to_i32(floats[k.global_id.x]))
+
+    check_kernel(gpu, leading, [-4.5, -1.0, -5.0, 4.5], 4, group_size=4)
+
+
+@rule("portable.flow.nesting")
+def test_a_byte_or_a_literal_from_two_branches(gpu):
+    """A compiler may load the byte's whole word, and choose between vectors."""
+
+    @Program().kernel
+    def chooses(flags: k.Read[k.u32], data: k.Read[k.i8], out: k.Write[k.u32]):
+        i, chosen = k.global_id.x, k.u32(0)
+        if k.to_bool(flags[i]):  # noqa: SIM108
+            chosen = 1
+        else:
+            chosen = k.to_u32(data[i])
+        out[i] = chosen
+
+    check_kernel(gpu, chooses, [1, 0, 1, 0], [5, 6, 7, -8], 4, group_size=4)

@@ -106,3 +106,43 @@ def test_ldexp_down_to_a_subnormal(gpu, scalar, length):
     check_alone(
         gpu, "ldexp", types, [values, np.full(values.shape, -129 if scalar == k.f32 else -1025)]
     )
+
+
+#: Each has a value that its routine would convert to an integer that cannot hold it.
+UNCONVERTIBLE = {
+    "rootn": ((k.vector(k.f32, 2), k.vector(k.i32, 2)), [[[-8.0, math.nan]], [[1, 1]]]),
+    "tgamma": ((k.f64,), [[-2.5e78]]),
+}
+
+
+@only_on("opencl")
+@rule("opencl.float.edge-cases")
+@sweep(name=list(UNCONVERTIBLE))
+def test_constants_whose_result_is_nan(gpu, name):
+    check_alone(gpu, name, *UNCONVERTIBLE[name], constant=True)
+
+
+@only_on("opencl")
+@rule("opencl.float.edge-cases")
+def test_round_of_a_constant_nan_beside_a_variable(gpu):
+    """With a second call the routine is inlined, and the constant reaches its conversion."""
+
+    @Program().kernel
+    def rounds(given: k.Read[k.f32], folded: k.Write[k.f32], out: k.Write[k.f32]):
+        folded[k.global_id.x] = k.round_away(k.f32(math.nan))
+        out[k.global_id.x] = k.round_away(given[k.global_id.x])
+
+    check_kernel(gpu, rounds, [16.0], 1, 1)
+
+
+ZEROS = {
+    "remainder_nearest": ((k.f32, k.f32), [[0.0], [5.0]]),
+    "multiply_scalar": ((k.vector(k.f32, 3), k.f32), [[[-1.5, -0.5, 11.0]], [0.0]]),
+}
+
+
+@only_on("opencl")
+@rule("opencl.float.edge-cases")
+@sweep(name=list(ZEROS))
+def test_the_sign_of_a_folded_zero(gpu, name):
+    check_alone(gpu, name, *ZEROS[name], constant=True)

@@ -25,6 +25,20 @@ def test_shift_by_a_partly_constant_count(gpu, name, count):
 
 
 @only_on("webgpu")
+@rule("wgsl.int.shift")
+@sweep(count=[31, 33])
+def test_shift_by_a_count_from_a_let(gpu, count):
+    """A let is no const-expression, whatever its value."""
+
+    @Program().kernel
+    def shifts(data: k.Write[k.u32]):
+        by = k.u32(count)
+        data[0] = data[0] << by
+
+    check_kernel(gpu, shifts, np.array([0x1234]))
+
+
+@only_on("webgpu")
 @rule("portable.int.operations")
 @sweep(name=["bit_or", "bit_xor", "add", "max"])
 def test_a_constant_and_a_variable_that_was_never_set(gpu, name):

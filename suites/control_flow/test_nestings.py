@@ -109,6 +109,29 @@ def test_uniform_and_divergent_loops_side_by_side(gpu, tmp_path, monkeypatch):
 
 
 @program.kernel
+def a_branch_after_loops_in_a_case(
+    seeds: k.Read[k.u32], turns: k.Read[k.i32], others: k.Read[k.u32], out: k.Write[k.u32]
+):
+    trail = seeds[k.global_id.x]
+    match k.group_id.x:
+        case 0 | 2:
+            for _ in range(3):
+                trail *= 2654435761
+            for _ in range(turns[k.global_id.x], k.i32(0), -1):
+                trail = others[k.global_id.x]
+    match trail % 7:
+        case 0 | 1000 | 6000:
+            out[k.global_id.x] = 1
+
+
+@STRUCTURED
+def test_a_divergent_branch_after_a_uniform_and_a_divergent_loop(gpu):
+    """Only the last invocation stores. A driver may make a barrier of the uniform loop."""
+    seeds, turns, others = [657241938, 3187051274, 2433499498, 2851180483], [3, 0, 3, 0], [1] * 4
+    check_kernel(gpu, a_branch_after_loops_in_a_case, seeds, turns, others, 4, group_size=4)
+
+
+@program.kernel
 def continue_through_switches(seeds: k.Read[k.u32], out: k.Write[k.u32]):
     seed, total = seeds[k.global_id.x], 0
     for turn in range(1 + (seed >> 8 & 3)):
