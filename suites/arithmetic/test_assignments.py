@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from gpuconform import Launch, Program, batched, check_kernel, rule, sweep
+from gpuconform import Launch, Program, batched, check_kernel, only_on, rule, sweep
 from gpuconform import kernels as k
 
 ROWS = 32
@@ -177,3 +177,16 @@ def test_a_byte_or_a_literal_from_two_branches(gpu):
         out[i] = chosen
 
     check_kernel(gpu, chooses, [1, 0, 1, 0], [5, 6, 7, -8], 4, group_size=4)
+
+
+@only_on("webgpu", "vulkan")
+@rule("portable.int.operations")
+def test_the_magnitude_of_a_shifted_magnitude(gpu):
+    """That of the lowest int is negative where it wraps, so the outer abs must stay."""
+
+    @Program().kernel
+    def twice(ints: k.Read[k.i32], counts: k.Read[k.u32], out: k.Write[k.i32]):
+        i = k.global_id.x
+        out[i] = k.abs(k.abs(ints[i]) >> counts[i])
+
+    check_kernel(gpu, twice, [k.i32.lowest, -3], [5, 1], 2, group_size=2)

@@ -112,6 +112,7 @@ def test_ldexp_down_to_a_subnormal(gpu, scalar, length):
 UNCONVERTIBLE = {
     "rootn": ((k.vector(k.f32, 2), k.vector(k.i32, 2)), [[[-8.0, math.nan]], [[1, 1]]]),
     "tgamma": ((k.f64,), [[-2.5e78]]),
+    "modf_whole": ((k.f64,), [[math.nan]]),
 }
 
 
@@ -124,13 +125,15 @@ def test_constants_whose_result_is_nan(gpu, name):
 
 @only_on("opencl")
 @rule("opencl.float.edge-cases")
-def test_round_of_a_constant_nan_beside_a_variable(gpu):
+@sweep(name=["round_away", "ceil"])
+def test_round_of_a_constant_nan_beside_a_variable(gpu, name):
     """With a second call the routine is inlined, and the constant reaches its conversion."""
+    rounded = getattr(k, name)
 
     @Program().kernel
     def rounds(given: k.Read[k.f32], folded: k.Write[k.f32], out: k.Write[k.f32]):
-        folded[k.global_id.x] = k.round_away(k.f32(math.nan))
-        out[k.global_id.x] = k.round_away(given[k.global_id.x])
+        folded[k.global_id.x] = rounded(k.f32(math.nan))
+        out[k.global_id.x] = rounded(given[k.global_id.x])
 
     check_kernel(gpu, rounds, [16.0], 1, 1)
 
