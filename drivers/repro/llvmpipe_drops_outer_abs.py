@@ -20,7 +20,7 @@ fn main(@builtin(global_invocation_id) global_id: vec3u) {
 }"""
 
 USAGE = "COPY_SRC|COPY_DST|STORAGE"
-adapter = wgpu.gpu.enumerate_adapters_sync()[0]
+adapter = wgpu.gpu.request_adapter_sync()
 device = adapter.request_device_sync()
 buffer = device.create_buffer(size=8, usage=USAGE)
 device.queue.write_buffer(buffer, 0, np.array([-2147483648, -3], np.int32))

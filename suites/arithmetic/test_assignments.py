@@ -4,8 +4,9 @@ import itertools
 from functools import partial
 
 import numpy as np
+import pytest
 
-from gpuconform import Launch, Program, batched, check_kernel, only_on, rule, sweep
+from gpuconform import Launch, Program, batched, check_kernel, rule, sweep
 from gpuconform import kernels as k
 
 ROWS = 32
@@ -179,10 +180,11 @@ def test_a_byte_or_a_literal_from_two_branches(gpu):
     check_kernel(gpu, chooses, [1, 0, 1, 0], [5, 6, 7, -8], 4, group_size=4)
 
 
-@only_on("webgpu", "vulkan")
 @rule("portable.int.operations")
 def test_the_magnitude_of_a_shifted_magnitude(gpu):
     """That of the lowest int is negative where it wraps, so the outer abs must stay."""
+    if gpu.kernel_target.language not in ("wgsl", "glsl"):
+        pytest.skip("only WGSL and GLSL let abs of the lowest int wrap")
 
     @Program().kernel
     def twice(ints: k.Read[k.i32], counts: k.Read[k.u32], out: k.Write[k.i32]):
