@@ -39,8 +39,9 @@ def score(fault: Fault, adapter: str, bounds: list[str], out: Path) -> bool:
     records = map(json.loads, (out / "results.jsonl").read_text("utf-8").splitlines())
     results = {it["case"]: it for it in records if it["type"] == "result"}
     counts, outcome, is_caught = results["explore::kernels"]["observations"], "survived", False
-    for case, result in results.items():
-        if result["verdict"] == "new" and (script := result["observations"].get("script")):
+    found = [(case, result) for case, result in results.items() if result["verdict"] == "new"]
+    for case, result in found[:1]:
+        if script := result["observations"].get("script"):
             endings = [
                 subprocess.run(
                     [sys.executable, out / script], env=env, capture_output=True, check=False
@@ -50,7 +51,7 @@ def score(fault: Fault, adapter: str, bounds: list[str], out: Path) -> bool:
             is_caught = endings[0] not in (0, 125) and endings[1] == 0
             lines = (out / script).read_text("utf-8").count("\n")
             outcome = f"{case}, whose script of {lines} lines exits {endings} with and without"
-        elif result["verdict"] == "new":
+        else:
             outcome = f"{case}, with no script"
     searched = f"{counts['kernels']} kernels in {int(counts['milliseconds']) / 1000:.0f} s"
     print(f"{fault.name}: {searched}, {took:.0f} s in all: {outcome}", flush=True)

@@ -123,7 +123,7 @@ def test_a_barrier_holds_back_every_later_command(opencl, kind, waits_for):
 
 
 @rule("opencl.order.host-waits")
-@sweep(kind=KINDS, call=["finish", "wait", "read", "map"])
+@sweep(kind=KINDS, call=["finish", "flush-then-finish", "wait", "read", "map"])
 def test_the_host_waits_until_the_work_is_done(opencl, kind, call):
     """The call returns only once another thread has let the launch go."""
     queue, gate = new_queue(opencl, kind), opencl.user_event()
@@ -135,6 +135,7 @@ def test_the_host_waits_until_the_work_is_done(opencl, kind, call):
     outcome = in_background(
         {
             "finish": lambda: opencl.finish(queue),
+            "flush-then-finish": lambda: flush(opencl, queue) or opencl.finish(queue),
             "wait": lambda: opencl.wait([before, event, after]),
             "read": lambda: opencl.read(chain.latest, **order),
             "map": lambda: opencl.peek(opencl.map(chain.latest, "READ", **order)),
