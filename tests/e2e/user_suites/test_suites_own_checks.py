@@ -222,6 +222,30 @@ def test_a_shared_fixture_may_have_parameters_or_be_asked_for_at_run_time(run_su
     }
 
 
+@pytest.mark.parametrize(
+    ("first", "body"),
+    [
+        ("pytest.param('f16', marks=pytest.mark.forked)", "pass"),
+        ("'f16'", "pool == 'f16' and os.abort()"),
+    ],
+    ids=["isolated", "known-crash"],
+)
+def test_a_teardown_is_not_lost_where_workers_and_parameters_change(first, body, run_suite, pocl):
+    source = f"""
+        import os, pytest
+        @pytest.fixture(scope="module", params=[{first}, "f32"])
+        def pool(request):
+            yield request.param
+            assert request.param != "f16", "the pool is broken"
+        def test_one(pool): pass
+        def test_crash(pool): {body}
+    """
+    files = {"test_it.py": source, "known.toml": KNOWN}
+    run = run_suite(files, "--expect", "known.toml", "--jobs=1", adapter=pocl)
+    (new,) = (it for it in run.results().values() if it["verdict"] == "new")
+    assert (run.returncode, new["status"]) == (1, "error") and "is broken" in new["message"]
+
+
 def test_only_a_test_that_spoils_a_teardown_is_blamed_for_it(run_suite, pocl):
     source = """
         import pytest

@@ -136,7 +136,9 @@ class Teardowns:
         last = results.get(steps[-1].case)
         if last and (faults := [it for it in teardown_faults(last) if _scope(it) == _scope(part)]):
             return faults
-        if last is None or last.status.is_death:
+        # A fixture with parameters comes down where they change, which may be before the last.
+        came_sooner = any(_place_of(part) in places_in(result) for result in results.values())
+        if came_sooner or last is None or last.status.is_death:
             return [part]
         own = self._latest(last.case)
         is_as_before = not self._judge.unexplained(last) or (own and self._judge.unexplained(own))
