@@ -105,7 +105,7 @@ def test_resume_gives_the_results_of_an_unbroken_run(lab, number, status):
     resumed = lab.resume()
     assert (resumed.statuses(), resumed.returncode) == (UNBROKEN, 1)
     assert resumed.records[-1]["complete"]
-    assert not resumed.records[-1].get("seconds")  # the torn line may have stood for any time
+    assert bool(resumed.records[-1].get("seconds")) == (number != signal.SIGKILL)
     assert lab.resume().returncode == 1
 
 
